@@ -19,9 +19,11 @@ import pyarrow as pa
 from benchmarks.peers import measure, peer_python
 from reviewapp.demo.people import invent_people
 from reviewapp.domain import LinkType
-from reviewapp.formats.keys import ClusterSet, Register, number_links
 from reviewapp.formats.links import read_links
 from reviewapp.formats.records import read_records
+from reviewapp.keys.numbering import number_links
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import ClusterSet
 from reviewapp.similarity.candidates import find_candidates
 from reviewapp.similarity.fields import align_fields, unify
 from reviewapp.stats.clusters import pairs_inside

@@ -23,7 +23,7 @@ PASSWORD = "only for this benchmark"
 # A task queued from an animation frame runs once that frame has been painted.
 STOPWATCH = """() => {
   window.timed = new Promise((resolve) => addEventListener("keydown", (key) => {
-    document.getElementById("desk").addEventListener("shown", () => requestAnimationFrame(() => {
+    document.getElementById("screen").addEventListener("shown", () => requestAnimationFrame(() => {
       setTimeout(() => resolve(performance.now() - key.timeStamp));
     }), { once: true });
   }, { once: true, capture: true }));

@@ -23,9 +23,11 @@ from sparse_dot_topn import sp_matmul_topn
 from benchmarks.awkward import AWKWARD, write_awkward
 from benchmarks.candidates import DATA_SETS, ONE_TABLE, true_pairs
 from reviewapp import Workspace, score
-from reviewapp.formats.keys import ClusterSet, Register, number_links, number_rows
 from reviewapp.formats.links import read_links
 from reviewapp.formats.records import read_records
+from reviewapp.keys.numbering import number_links, number_rows
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import ClusterSet
 from reviewapp.project import Project
 from reviewapp.stats.pairs import decode, encode
 from reviewapp.stats.record_sample import RecordEstimate, count_partners, estimate_from_records

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from reviewapp.errors import InputError, NotAllowedError, NotFoundError, ReviewAppError, StorageError
 
 if TYPE_CHECKING:
-    from reviewapp.evaluation.scoring import Score, compare, score
     from reviewapp.project import Project
+    from reviewapp.report.results import Score
+    from reviewapp.scoring import compare, score
     from reviewapp.workspace import Workspace
 
 __all__ = [
@@ -27,9 +28,9 @@ __all__ = [
 _HOMES = {
     "Project": "project",
     "Workspace": "workspace",
-    "Score": "evaluation.scoring",
-    "compare": "evaluation.scoring",
-    "score": "evaluation.scoring",
+    "Score": "report.results",
+    "compare": "scoring",
+    "score": "scoring",
 }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import NamedTuple, Self, TypedDict
+from typing import NamedTuple, Self
 
 from reviewapp.errors import InputError
 
@@ -16,6 +16,10 @@ Progress = Callable[[str], None]
 
 def no_progress(step: str) -> None:
     """The `Progress` of a job that nobody watches."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 class Choice(StrEnum):
@@ -108,25 +112,6 @@ class Task:
     reviewer: str
     left: Record
     right: Record
-
-
-class ReadOptions(TypedDict, total=False):
-    """How to read a file, where its own form does not say."""
-
-    id_column: str | None
-    source_column: str | None
-    left_column: str | None
-    right_column: str | None
-    left_source_column: str | None
-    right_source_column: str | None
-    score_column: str | None
-    label_column: str | None
-    cluster_column: str | None
-    row_ids: bool
-    encoding: str | None
-    delimiter: str | None
-    sheet: str | None
-    headers: dict[str, str | list[str]]  # By path, or "*" for any: the columns of a file with no header.
 
 
 class Kind(Choice):

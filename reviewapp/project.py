@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pyarrow as pa
 
 from reviewapp.accounts.team import Team
-from reviewapp.domain import LinkType, Progress, ReadOptions, RecordKey, Task, no_progress
+from reviewapp.domain import LinkType, Progress, RecordKey, Task, no_progress
 from reviewapp.errors import InputError
-from reviewapp.evaluation.comparison import Comparison
-from reviewapp.evaluation.scoring import Score, evaluate
 from reviewapp.exporting import export
 from reviewapp.importing.labels import import_labels, read_truth
 from reviewapp.importing.matchers import add_matcher, default_name, read_output, remove_matcher
+from reviewapp.report.overview import Overview, overview
+from reviewapp.report.results import Comparison, Score
 from reviewapp.review import simulation
 from reviewapp.review.adjudication import Adjudication
 from reviewapp.review.configuring import configure
 from reviewapp.review.history import History
-from reviewapp.review.overview import Overview, overview
 from reviewapp.review.quality import Quality
 from reviewapp.review.queue import Planner, Queue
 from reviewapp.review.record_reviews import RecordReviews
-from reviewapp.review.records import Records
+from reviewapp.review.records import RecordLookup
 from reviewapp.review.snapshot import project_truth
+from reviewapp.scoring import evaluate
 from reviewapp.stats.pairs import decode
 from reviewapp.store import erasing
 from reviewapp.store.copying import copy_project
@@ -35,6 +35,7 @@ from reviewapp.store.pool import Positions, pool_codes
 from reviewapp.store.records import SourceInfo, register, source_infos
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
+from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Project:
         self.notes: list[str] = []
         """What was recognised, dropped or added, if this object came from `create_project`."""
         self.queue = Queue(store, planner)
-        self.records = Records(store)
+        self.records = RecordLookup(store)
         self.history = History(store)
         self.record_reviews = RecordReviews(store)
         self.adjudication = Adjudication(store)

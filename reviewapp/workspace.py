@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, select
 
 from reviewapp.accounts.accounts import Accounts
 from reviewapp.accounts.tokens import User
-from reviewapp.domain import LinkType, Progress, ReadOptions, no_progress
+from reviewapp.domain import LinkType, Progress, no_progress
 from reviewapp.errors import InputError, NotFoundError, StorageError
 from reviewapp.formats.records import RecordsInput
 from reviewapp.project import Project
@@ -25,6 +25,7 @@ from reviewapp.store.models import ProjectRow, TaskRow, now
 from reviewapp.store.schema import is_made, migrate
 from reviewapp.store.transaction import LOCAL_ACTOR, Cache, ProjectStore
 from reviewapp.store.uploads import Uploads
+from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput
 
 DATABASE_FILE = "reviewapp.sqlite"

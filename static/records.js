@@ -1,13 +1,13 @@
 // Record review: moving through the candidates, and search as you type.
 
-import { desk, post, report, restoreDraft, shortcut } from "./desk.js";
+import { screen, post, report, restoreDraft, shortcut } from "./screen.js";
 
 const PAUSE_MS = 120;
 
 let timer;
 let searching = new AbortController();
 
-const boxes = () => [...desk.querySelectorAll("[name=picked]")];
+const boxes = () => [...screen.querySelectorAll("[name=picked]")];
 const ticked = () => boxes().filter((box) => box.checked);
 
 function countTicks() {
@@ -19,13 +19,13 @@ function countTicks() {
 
 // Saving calls these non-matches too, so the reviewer must know that they are there.
 function countUnseen() {
-  const [list, output] = [desk.querySelector("#lineup .scroll"), document.getElementById("unseen")];
+  const [list, output] = [screen.querySelector("#record-table .scroll"), document.getElementById("unseen")];
   if (!list) return;
   const count = boxes().filter((box) => box.getBoundingClientRect().bottom > list.getBoundingClientRect().bottom).length;
   output.textContent = count ? `${count} more below ↓` : "";
 }
 
-desk.addEventListener("scroll", countUnseen, { capture: true });
+screen.addEventListener("scroll", countUnseen, { capture: true });
 addEventListener("resize", countUnseen);
 
 function stopSearching() {
@@ -47,33 +47,33 @@ async function search() {
   }
   const [picked, focused] = [new Set(ticked().map((box) => box.id)), document.activeElement.id];
   const page = new DOMParser().parseFromString(html, "text/html");
-  document.getElementById("lineup").replaceWith(page.getElementById("lineup"));
+  document.getElementById("record-table").replaceWith(page.getElementById("record-table"));
   for (const box of boxes()) box.checked = picked.has(box.id);
   document.getElementById(focused)?.focus();
   countTicks();
   return true;
 }
 
-desk.addEventListener("input", (event) => {
+screen.addEventListener("input", (event) => {
   if (event.target.id !== "search") return countTicks();
   stopSearching();
   timer = setTimeout(search, PAUSE_MS);
 });
 
-desk.addEventListener("click", (event) => {
+screen.addEventListener("click", (event) => {
   if (!event.target.closest("#tick-all")) return;
   const all = ticked().length < boxes().length;
   for (const box of boxes()) box.checked = all;
-  desk.dispatchEvent(new Event("input"));
+  screen.dispatchEvent(new Event("input"));
 });
 
-desk.addEventListener("submit", stopSearching);
-desk.addEventListener("shown", () => {
+screen.addEventListener("submit", stopSearching);
+screen.addEventListener("shown", () => {
   stopSearching();
   countTicks();
 });
 
-desk.addEventListener("keydown", async (event) => {
+screen.addEventListener("keydown", async (event) => {
   if (event.target.id !== "search" || event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
   event.preventDefault();
   if (await search()) boxes()[0]?.focus();
@@ -90,7 +90,7 @@ document.addEventListener("keydown", (event) => {
 // A record that was found by a search and ticked is not on a reloaded page. The server lists it again.
 restoreDraft((id) => {
   const box = { id, type: "checkbox", name: "picked", value: id.replace("pick-", ""), hidden: true };
-  return document.getElementById("lineup").appendChild(Object.assign(document.createElement("input"), box));
+  return document.getElementById("record-table").appendChild(Object.assign(document.createElement("input"), box));
 });
 if (ticked().some((box) => box.hidden)) search();
 countTicks();

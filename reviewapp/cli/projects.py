@@ -8,10 +8,11 @@ import click
 
 from reviewapp.cli.common import open_workspace, progress, say, say_where
 from reviewapp.cli.reading import reading_options, records_option
-from reviewapp.domain import Basis, Interval, LinkType, Order, ReadOptions
+from reviewapp.domain import Basis, LinkType, Order
+from reviewapp.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from reviewapp.review.overview import MatcherStanding, Overview
+    from reviewapp.report.overview import MatcherStatus, Overview
 
 threshold_option = click.option(
     "--threshold", type=float, help="The lowest score that is a match. Default: 0.5, for scores from 0 to 1."
@@ -170,21 +171,18 @@ def _describe(overview: "Overview") -> Iterator[str]:
         yield from _describe_matcher(matcher, overview.target_margin)
 
 
-def _describe_matcher(matcher: "MatcherStanding", target: float) -> Iterator[str]:
+def _describe_matcher(matcher: "MatcherStatus", target: float) -> Iterator[str]:
+    from reviewapp.report import numbers
+
     score = matcher.score
-    yield f"\n{matcher.name}{'' if score.threshold is None else f' at {score.threshold:g}'} ({score.basis})"
+    at = "" if score.threshold is None else f" at {numbers.cut(score.threshold)}"
+    yield f"\n{matcher.name}{at} ({score.basis})"
     yield f"  {score.headline}"
     if score.basis != Basis.LABELLED_ONLY:
         for name, figure in (("Precision", score.precision), ("Recall", score.recall), ("F1", score.f1)):
-            yield f"  {name:<10}{_figure(figure)}"
+            yield f"  {name:<10}{numbers.with_interval(figure)}"
     if matcher.margin is not None and matcher.labels_needed is not None:
         more = f"needs about {matcher.labels_needed:,} more labels" if matcher.labels_needed else "is met"
-        yield f"  The F1 margin is ±{matcher.margin:.3f}. The target of ±{target:g} {more}."
+        yield f"  The F1 margin is ±{numbers.decimal(matcher.margin)}. The target of ±{target:g} {more}."
     for check in matcher.checks:
         yield f"  Target {check.requirement}: {check.verdict}"
-
-
-def _figure(figure: Interval) -> str:
-    if figure.value is None or figure.low is None or figure.high is None:
-        return "undefined"
-    return f"{figure.value:.3f}  (95%: {figure.low:.3f} to {figure.high:.3f})"

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from reviewapp.domain import ReadOptions
+from reviewapp.tables.options import ReadOptions
 
 Command = Callable[..., Any]
 

@@ -9,12 +9,13 @@ import click
 
 from reviewapp.cli.common import open_workspace, say
 from reviewapp.cli.reading import Command, reading_options, records_option
-from reviewapp.domain import LinkType, ReadOptions
+from reviewapp.domain import LinkType
 from reviewapp.evaluation.glossary import MEASURES
 from reviewapp.evaluation.requirements import Requirement, Verdict
+from reviewapp.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from reviewapp.evaluation.scoring import Comparison, Score
+    from reviewapp.report.results import Comparison, Score
 
 _GLOSSARY = "Measures, by the names that --require takes:\n\n" + "\n\n".join(
     f"{key}: {term.meaning}" for key, term in MEASURES.items()
@@ -84,7 +85,7 @@ class _Request:
 
     def from_project(self, files: Sequence[str], thresholds: Sequence[float | None]) -> "list[Score]":
         """With no files, the stored matchers."""
-        from reviewapp.evaluation.scoring import one_each
+        from reviewapp.scoring import one_each
 
         project = open_workspace().project(str(self.project))
         if self.link_type not in (None, project.link_type):
@@ -101,7 +102,7 @@ class _Request:
         return given | self.options
 
     def finish(self, result: "Score | Comparison", scores: "Sequence[Score]", more: "_Further") -> None:
-        from reviewapp.evaluation.text import describe_check
+        from reviewapp.report.text import describe_check
 
         checks = [(score, check) for score in scores for check in score.check(self.requirements)]
         if self.report:
@@ -162,7 +163,7 @@ def score(
     reviewapp score predictions.csv --project shops --require 'f1>=0.9'
     """
     request = _Request(**shared)
-    from reviewapp.evaluation import scoring
+    from reviewapp import scoring
 
     if request.project:
         (result,) = request.from_project([file], [threshold])
@@ -178,7 +179,7 @@ def score(
 
 
 def _further(result: "Score", by: Sequence[str], curves: bool, precision: float | None) -> _Further:
-    from reviewapp.evaluation import text
+    from reviewapp.report import text
 
     more = _Further({}, [])
     for name in by:
@@ -209,10 +210,11 @@ def compare(files: Sequence[str], threshold: Sequence[float], **shared: Any) -> 
     reviewapp compare --project shops        (all its stored matchers)
     """
     request = _Request(**shared)
-    from reviewapp.evaluation import scoring
+    from reviewapp import scoring
+    from reviewapp.report.results import Comparison
 
     if request.project:
-        result = scoring.Comparison(request.from_project(files, threshold))
+        result = Comparison(request.from_project(files, threshold))
     else:
         result = scoring.compare(files, threshold=threshold, **request.against_file)
     request.finish(result, result.scores, _Further({}, []))

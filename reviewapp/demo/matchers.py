@@ -16,7 +16,7 @@ from reviewapp.stats.pairs import decode, encode
 Rows = NDArray[np.int64]
 
 # What exact agreement adds to the log odds of a match, and what disagreement adds.
-_EVIDENCE = {
+_SAMPLES = {
     "first_name": (2.3, -1.1),
     "last_name": (2.1, -1.2),
     "date_of_birth": (3.4, -1.4),
@@ -29,11 +29,11 @@ _SIMILARITY_WEIGHTS = {"name": 0.45, "date_of_birth": 0.3, "place": 0.25}
 
 
 def exact_rules(people: pd.DataFrame) -> pd.DataFrame:
-    """Adds up evidence from fields that agree exactly, so typos and nicknames count against a match."""
+    """Adds up sample from fields that agree exactly, so typos and nicknames count against a match."""
     text = _text(people)
     left, right = _neighbours([text["name"], text["date_of_birth"], text["postcode"]], window=3)
     log_odds = np.full(len(left), _PRIOR_LOG_ODDS)
-    for name, (agreement, disagreement) in _EVIDENCE.items():
+    for name, (agreement, disagreement) in _SAMPLES.items():
         values, _ = pd.factorize(text[name].replace("", None))
         known = (values[left] >= 0) & (values[right] >= 0)
         log_odds += known * np.where(values[left] == values[right], agreement, disagreement)
@@ -61,7 +61,7 @@ MATCHERS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
 
 
 def _text(people: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
-    text = {name: people[name].fillna("").astype(str).str.lower() for name in _EVIDENCE}
+    text = {name: people[name].fillna("").astype(str).str.lower() for name in _SAMPLES}
     text["name"] = (text["last_name"] + " " + text["first_name"]).str.strip()
     text["place"] = (text["address"] + " " + text["city"]).str.strip()
     return text

@@ -133,6 +133,12 @@ class Assessment:
         return Confusion(listed, self.truth)
 
     @property
+    def is_upper_bound(self) -> bool:
+        """Whether recall is estimated within a pool that holds only what matchers proposed."""
+        project = self.truth.project
+        return self.confusion.basis is Basis.ESTIMATED and project is not None and not project.widened
+
+    @property
     def scored_too_low(self) -> PairGroup:
         return Without(self.candidates.tp, (self.confusion.tp,))
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from reviewapp.domain import Interval
 from reviewapp.errors import InputError
 from reviewapp.evaluation.assessment import Assessment, Confusion, Figures
-from reviewapp.formats.keys import ClusterSet
+from reviewapp.keys.sets import ClusterSet
 from reviewapp.stats.clusters import Integers
 from reviewapp.stats.measures import FORMULAS, UNDEFINED
 from reviewapp.stats.pair_groups import Listed
@@ -27,7 +27,7 @@ MOST_VALUES = 15
 
 
 @dataclass(frozen=True)
-class Part:
+class GroupResult:
     """The counts are plain counts against the labels."""
 
     name: str
@@ -39,7 +39,7 @@ class Part:
     f1: Interval
 
 
-def break_down(assessment: Assessment, by: str, values: pa.Table | None) -> list[Part]:
+def break_down(assessment: Assessment, by: str, values: pa.Table | None) -> list[GroupResult]:
     """A pair counts for the value of either of its records, so it can be in two parts."""
     confusion = assessment.confusion
     if by == BY_SOURCES:
@@ -80,34 +80,38 @@ class _Tallies:
         self.tables = [pairs.tally(groups, size) for pairs in (confusion.tp, confusion.fp, confusion.fn)]
         self.sides = [groups[side] for side in decode(confusion.sample.codes)] if confusion.sample else []
 
-    def touching(self, name: str, group: int) -> Part:
+    def touching(self, name: str, group: int) -> GroupResult:
         within = (self.sides[0] == group) | (self.sides[1] == group) if self.sides else None
         return _part(self.confusion, name, [int(table[group].sum()) for table in self.tables], within)
 
-    def between(self, name: str, lower: int, higher: int) -> Part:
+    def between(self, name: str, lower: int, higher: int) -> GroupResult:
         """Only for groups that rise with the record number, as sources do."""
         within = (self.sides[0] == lower) & (self.sides[1] == higher) if self.sides else None
         return _part(self.confusion, name, [int(table[lower, higher]) for table in self.tables], within)
 
 
-def _part(confusion: Confusion, name: str, counts: list[int], within: NDArray[np.bool_] | None) -> Part:
+def _part(
+    confusion: Confusion, name: str, counts: list[int], within: NDArray[np.bool_] | None
+) -> GroupResult:
     tp, fp, fn = counts
     figures: Figures = confusion.from_counts(tp, fp, fn, None)
     if confusion.sample and within is not None and tp + fp + fn:
         figures = confusion.sample.estimator.breakdown(confusion.in_sample, ~within, 1)[0]
-    return Part(name, tp, fp, fn, *(figures.measure(FORMULAS[key]) for key in ("precision", "recall", "f1")))
+    return GroupResult(
+        name, tp, fp, fn, *(figures.measure(FORMULAS[key]) for key in ("precision", "recall", "f1"))
+    )
 
 
-def _has_pairs(part: Part) -> bool:
+def _has_pairs(part: GroupResult) -> bool:
     return bool(part.tp or part.fp or part.fn)
 
 
-def _by_record_groups(confusion: Confusion, groups: Integers, names: list[str]) -> list[Part]:
+def _by_record_groups(confusion: Confusion, groups: Integers, names: list[str]) -> list[GroupResult]:
     tallies = _Tallies(confusion, groups, len(names))
     return list(filter(_has_pairs, (tallies.touching(name, group) for group, name in enumerate(names))))
 
 
-def _by_sources(confusion: Confusion) -> Iterator[Part]:
+def _by_sources(confusion: Confusion) -> Iterator[GroupResult]:
     register = confusion.truth.register
     tallies = _Tallies(confusion, register.source, len(register.names))
     for (lower, one), (higher, other) in combinations_with_replacement(enumerate(register.names), 2):
@@ -115,7 +119,7 @@ def _by_sources(confusion: Confusion) -> Iterator[Part]:
             yield tallies.between(f"within {one}" if lower == higher else f"{one} and {other}", lower, higher)
 
 
-def _by_missing(confusion: Confusion, values: pa.Table) -> Iterator[Part]:
+def _by_missing(confusion: Confusion, values: pa.Table) -> Iterator[GroupResult]:
     for name, column in zip(values.column_names, values.columns, strict=True):
         lengths = pc.list_value_length(column) if pa.types.is_list(column.type) else pc.binary_length(column)
         missing = pc.fill_null(pc.equal(lengths, 0), True).to_numpy().astype(np.int8)
@@ -125,7 +129,7 @@ def _by_missing(confusion: Confusion, values: pa.Table) -> Iterator[Part]:
             yield part
 
 
-def _by_rule(assessment: Assessment) -> list[Part]:
+def _by_rule(assessment: Assessment) -> list[GroupResult]:
     """A rule has only the pairs that it proposed, so it has a precision and no recall."""
     output, confusion = assessment.output, assessment.confusion
     if output.rules is None:
@@ -143,4 +147,8 @@ def _by_rule(assessment: Assessment) -> list[Part]:
         _part(confusion, name, [int(tp[at]), int(fp[at]), 0], None if in_sample is None else in_sample == at)
         for at, name in enumerate(names)
     )
-    return [Part(p.name, p.tp, p.fp, None, p.precision, UNDEFINED, UNDEFINED) for p in parts if _has_pairs(p)]
+    return [
+        GroupResult(p.name, p.tp, p.fp, None, p.precision, UNDEFINED, UNDEFINED)
+        for p in parts
+        if _has_pairs(p)
+    ]

@@ -5,22 +5,21 @@ from dataclasses import asdict, astuple, dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from reviewapp.domain import Basis, Interval
 from reviewapp.errors import InputError
 from reviewapp.evaluation.assessment import Confusion
-from reviewapp.evaluation.reportable import Reportable
-from reviewapp.evaluation.requirements import Requirement
-from reviewapp.evaluation.result import HEADLINE_MEASURES, Score
-from reviewapp.evaluation.wording import decimal
+from reviewapp.evaluation.result import HEADLINE_MEASURES, Evaluation
 from reviewapp.stats.measures import FORMULAS, UNDEFINED, Formula, counted_difference, f_beta
 from reviewapp.stats.pair_groups import PairGroup, Without, common
 
+E = TypeVar("E", bound=Evaluation)
 
-class Standing(StrEnum):
+
+class ComparisonVerdict(StrEnum):
     BETTER = "better"
     WORSE = "worse"
     TOO_CLOSE = "too close to call"
@@ -30,19 +29,19 @@ class Standing(StrEnum):
 class Contrast:
     """One matcher's measures less a baseline's, from the same labels."""
 
-    matcher: Score
-    baseline: Score
+    matcher: Evaluation
+    baseline: Evaluation
 
     @cached_property
     def _shared(self) -> Confusion:
         one, other = self.matcher.assessment.confusion, self.baseline.assessment.confusion
         return Confusion(common(one.predicted, other.predicted), one.truth)
 
-    def only(self, score: Score) -> PairGroup:
+    def only(self, score: Evaluation) -> PairGroup:
         """The pairs that this one of the two predicts and the other does not."""
         return Without(score.assessment.confusion.predicted, (self._shared.predicted,))
 
-    def only_counts(self, score: Score) -> dict[str, int]:
+    def only_counts(self, score: Evaluation) -> dict[str, int]:
         own, shared = score.assessment.confusion, self._shared
         matches, non_matches = own.tp.count - shared.tp.count, own.fp.count - shared.fp.count
         return {"pairs": self.only(score).count, "matches": matches, "non_matches": non_matches}
@@ -72,23 +71,14 @@ class Contrast:
         return {key: self._gap(formula) for key, formula in formulas.items()}
 
     @property
-    def verdict(self) -> Standing:
+    def verdict(self) -> ComparisonVerdict:
         """By F-beta: better or worse only when the whole interval of the difference says so."""
         gap = self.differences["f_beta"]
         if gap.low is not None and gap.low > 0:
-            return Standing.BETTER
-        return Standing.WORSE if gap.high is not None and gap.high < 0 else Standing.TOO_CLOSE
-
-    @property
-    def summary(self) -> str:
-        one, other, gap = self.matcher.name, self.baseline.name, self.differences["f_beta"]
-        said = f"{one} is {self.verdict} than {other}"
-        if self.verdict is Standing.TOO_CLOSE:
-            said = f"{one} against {other} is {self.verdict}"
-        if self.basis is Basis.LABELLED_ONLY:
-            said += " on the labelled pairs only, which may not hold for others"
-        spread = "" if gap.low == gap.high else f" ({signed(gap.low)} to {signed(gap.high)})"
-        return f"{said}: F{self.matcher.beta:g} differs by {signed(gap.value)}{spread}."
+            return ComparisonVerdict.BETTER
+        return (
+            ComparisonVerdict.WORSE if gap.high is not None and gap.high < 0 else ComparisonVerdict.TOO_CLOSE
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -96,18 +86,13 @@ class Contrast:
             "baseline": self.baseline.name,
             "basis": str(self.basis),
             "verdict": str(self.verdict),
-            "summary": self.summary,
             **{key: asdict(gap) for key, gap in self.differences.items()},
             "only_matcher": self.only_counts(self.matcher),
             "only_baseline": self.only_counts(self.baseline),
         }
 
 
-def signed(value: float | None) -> str:
-    return ("+" if value and value > 0 else "") + decimal(value)
-
-
-def recalls_at(score: Score, counts: Sequence[int]) -> list[Interval]:
+def recalls_at(score: Evaluation, counts: Sequence[int]) -> list[Interval]:
     """Recall when the matcher predicts just so many matches; undefined where it cannot.
 
     Pairs that tie at the cut count in proportion, as they would on average if chosen at random.
@@ -127,10 +112,10 @@ def recalls_at(score: Score, counts: Sequence[int]) -> list[Interval]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Reportable):
+class PairedEvaluation(Generic[E]):
     """Each matcher is set against each one before it."""
 
-    scores: Sequence[Score]
+    scores: Sequence[E]
 
     def __post_init__(self) -> None:
         if len(self.scores) < 2:
@@ -141,32 +126,11 @@ class Comparison(Reportable):
         return [Contrast(later, earlier) for earlier, later in combinations(self.scores, 2)]
 
     @property
-    def headline(self) -> str:
-        if len(self.contrasts) == 1:
-            return self.contrasts[0].summary
-        for score in self.scores:
-            own = [each for each in self.contrasts if score in (each.matcher, each.baseline)]
-            if all(
-                each.verdict is (Standing.BETTER if each.matcher is score else Standing.WORSE) for each in own
-            ):
-                limit = (
-                    " on the labelled pairs only" if any(c.basis is Basis.LABELLED_ONLY for c in own) else ""
-                )
-                return f"{score.name} is the best of the {len(self.scores)}{limit}, by F{score.beta:g}."
-        return "No matcher is clearly the best: the leaders are too close to call."
-
-    @property
-    def notes(self) -> list[str]:
-        """A note that does not hold for every matcher starts with the name of its own."""
-        return list(
-            dict.fromkeys(
-                note
-                if score.name in note or all(note in s.notes for s in self.scores)
-                else f"{score.name}: {note}"
-                for score in self.scores
-                for note in score.notes
-            )
-        )
+    def best(self) -> E | None:
+        """The matcher that is better than each of the others, if there is one."""
+        leader = max(self.scores, key=lambda score: score.measure("f_beta").value or 0)
+        others = (Contrast(leader, score) for score in self.scores if score is not leader)
+        return leader if all(each.verdict is ComparisonVerdict.BETTER for each in others) else None
 
     @cached_property
     def at_equal_counts(self) -> dict[int, list[Interval]]:
@@ -181,7 +145,6 @@ class Comparison(Reportable):
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "summary": self.headline,
             "matchers": [score.to_dict() for score in self.scores],
             "differences": [contrast.to_dict() for contrast in self.contrasts],
             "at_equal_counts": [
@@ -189,18 +152,3 @@ class Comparison(Reportable):
                 for count, recalls in self.at_equal_counts.items()
             ],
         }
-
-    def report(self, *, values: bool = False, requirements: Sequence[str | Requirement] = ()) -> str:
-        from reviewapp.evaluation.report import standalone
-
-        return standalone(self.scores, self, values=values, requirements=requirements)
-
-    def __repr__(self) -> str:
-        from reviewapp.evaluation.text import describe_comparison
-
-        return describe_comparison(self)
-
-    def _repr_html_(self) -> str:
-        from reviewapp.evaluation.report import notebook_table
-
-        return notebook_table(self.scores, [contrast.summary for contrast in self.contrasts])

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import Interval, Label
 from reviewapp.evaluation.assessment import Assessment
-from reviewapp.formats.keys import ClusterSet, Register
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import ClusterSet
 from reviewapp.stats.clusters import ClusterAgreement, Integers, agreement, connect, with_singles
 from reviewapp.stats.pair_groups import Inside, Listed, common
 from reviewapp.stats.record_sample import RecordEstimate, estimate_from_records

@@ -4,21 +4,24 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reviewapp.domain import LinkType, ReadOptions
+from reviewapp.domain import LinkType
 from reviewapp.errors import InputError
 from reviewapp.evaluation.assessment import Assessment
 from reviewapp.evaluation.frozen import is_frozen, read_frozen
 from reviewapp.evaluation.outputs import Output, as_output
 from reviewapp.evaluation.truth import Truth, file_truth
-from reviewapp.formats import inferring
 from reviewapp.formats.contents import check_same_pairs
-from reviewapp.formats.keys import PairSet, Register, choose_threshold, number_coded, to_set
 from reviewapp.formats.labels import as_truth
 from reviewapp.formats.links import read_links, stream_links
-from reviewapp.formats.shapes import Clusters, Pairs, Source
-from reviewapp.formats.vocabulary import NO_IDS, Coded, Vocabulary, code_files
+from reviewapp.keys import inferring
+from reviewapp.keys.inputs import Clusters, Pairs, Source
+from reviewapp.keys.numbering import choose_threshold, number_coded, to_set
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import PairSet
+from reviewapp.keys.vocabulary import NO_IDS, Coded, Vocabulary, code_files
 from reviewapp.stats.clusters import together
 from reviewapp.stats.pair_groups import Inside
+from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput
 
 

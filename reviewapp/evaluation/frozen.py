@@ -19,15 +19,14 @@ import pyarrow as pa
 from reviewapp.domain import Label, LinkType
 from reviewapp.errors import InputError
 from reviewapp.evaluation.truth import ProjectTruth
-from reviewapp.formats.keys import Register
+from reviewapp.keys.register import Register
 from reviewapp.stats.pairs import decode, encode
-from reviewapp.tables.arrays import from_numpy, to_numpy
 from reviewapp.tables.limits import allowed_size, check_size
 from reviewapp.tables.reading import FROZEN_MAGIC
 
 VERSION = 1
 _HEADER = re.compile(FROZEN_MAGIC + rb", version (\d{1,6}), sha256 ([0-9a-f]{64})\n")
-_EVIDENCE = ("design", "as_match", "as_non_match")
+_SAMPLES = ("design", "as_match", "as_non_match")
 
 
 def is_frozen(given: object) -> bool:
@@ -57,12 +56,12 @@ def _contents(truth: ProjectTruth) -> bytes:
     pool: dict[str, Any] = {"left": left, "right": right, "label": truth.labels, "proposed": truth.proposed}
     tables = {
         "records": pa.table({"id": truth.register.ids.combine_chunks()}),
-        "pool": pa.table({name: from_numpy(column) for name, column in pool.items()}),
-        "split": pa.table({"position": from_numpy(truth.split)}),
-        "reviewed": pa.table({"record": from_numpy(truth.reviewed_records)}),
+        "pool": pa.table({name: pa.array(column) for name, column in pool.items()}),
+        "split": pa.table({"position": pa.array(truth.split)}),
+        "reviewed": pa.table({"record": pa.array(truth.reviewed_records)}),
     }
-    for prefix, evidence in zip(_EVIDENCE, (truth.evidence, *(truth.split_evidence or ())), strict=False):
-        tables |= {f"{prefix}/{name}": table for name, table in evidence.to_tables().items()}
+    for prefix, sample in zip(_SAMPLES, (truth.sample, *(truth.split_samples or ())), strict=False):
+        tables |= {f"{prefix}/{name}": table for name, table in sample.to_tables().items()}
     about = {
         "project": truth.name,
         "link_type": truth.link_type,
@@ -114,18 +113,18 @@ def _tables(archive: zipfile.ZipFile) -> dict[str, pa.Table]:
 
 
 def _truth(about: dict[str, Any], tables: dict[str, pa.Table], checksum: str) -> ProjectTruth:
-    from reviewapp.stats.evidence import Evidence
+    from reviewapp.stats.model_assisted import LabelledSample
 
-    evidence = [
-        Evidence.from_tables(own)
-        for prefix in _EVIDENCE
+    sample = [
+        LabelledSample.from_tables(own)
+        for prefix in _SAMPLES
         if (own := {name.partition("/")[2]: tables[name] for name in tables if name.startswith(f"{prefix}/")})
     ]
     register = Register(tuple(about["sources"]), tuple(about["sources"].values()), tables["records"]["id"])
     left, right, labels, proposed = (
-        to_numpy(tables["pool"][key]) for key in ("left", "right", "label", "proposed")
+        np.asarray(tables["pool"][key]) for key in ("left", "right", "label", "proposed")
     )
-    fits = sum(register.sizes) == len(register) and all(len(each.labels) == len(labels) for each in evidence)
+    fits = sum(register.sizes) == len(register) and all(len(each.labels) == len(labels) for each in sample)
     if not fits or not ((left >= 0) & (right < len(register)) & np.isin(labels, list(Label))).all():
         raise ValueError("its tables do not agree")
     return ProjectTruth(
@@ -133,13 +132,13 @@ def _truth(about: dict[str, Any], tables: dict[str, pa.Table], checksum: str) ->
         link_type=LinkType(about["link_type"]),
         pool=encode(left, right),
         labels=labels,
-        evidence=evidence[0],
+        sample=sample[0],
         widened=about["widened"],
         proposed=proposed,
-        split=to_numpy(tables["split"]["position"]),
-        reviewed_records=to_numpy(tables["reviewed"]["record"]),
+        split=np.asarray(tables["split"]["position"]),
+        reviewed_records=np.asarray(tables["reviewed"]["record"]),
         name=about["project"],
         simulated=about["simulated"],
-        split_evidence=(evidence[1], evidence[2]) if len(evidence) == 3 else None,
+        split_samples=(sample[1], sample[2]) if len(sample) == 3 else None,
         checksum=checksum,
     )

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewapp.domain import Label, LinkType
-from reviewapp.formats.keys import ClusterSet, PairSet, Register
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.stats.pair_groups import Inside, Listed
 from reviewapp.stats.pairs import Codes
 

@@ -1,18 +1,18 @@
-"""The one result that the terminal, JSON, notebooks, the browser and the standalone report all show."""
+"""How one output does against a truth: measures, curves, errors and checks, as plain data."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
 from reviewapp.domain import Basis, Interval
 from reviewapp.errors import InputError
-from reviewapp.evaluation import listing, wording
+from reviewapp.evaluation import listing
 from reviewapp.evaluation.assessment import Assessment, Figures
-from reviewapp.evaluation.breakdowns import BY_MISSING, BY_RULE, BY_SOURCES, Part, break_down
+from reviewapp.evaluation.breakdowns import BY_MISSING, BY_RULE, BY_SOURCES, GroupResult, break_down
 from reviewapp.evaluation.entities import (
     RecordReview,
     WrongCluster,
@@ -21,10 +21,9 @@ from reviewapp.evaluation.entities import (
     wrong_clusters,
 )
 from reviewapp.evaluation.glossary import CLUSTERS, LIMITED_BY_THE_POOL, MEASURES
-from reviewapp.evaluation.reportable import Reportable
 from reviewapp.evaluation.requirements import Check, Requirement, Verdict
 from reviewapp.evaluation.thresholds import Sweep, sweep
-from reviewapp.formats.keys import choose_threshold
+from reviewapp.keys.numbering import choose_threshold
 from reviewapp.stats.clusters import ClusterAgreement
 from reviewapp.stats.measures import FORMULAS, UNDEFINED, Formula, exactly, f_beta
 
@@ -41,7 +40,7 @@ CELLS: dict[str, Formula] = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Score(Reportable):
+class Evaluation:
     """How good one matcher's output is. Curves, errors and breakdowns are worked out when first asked for."""
 
     name: str
@@ -128,7 +127,7 @@ class Score(Reportable):
         return {}
 
     @cached_property
-    def disagreement(self) -> "dict[str, Score]":
+    def disagreement(self) -> dict[str, Self]:
         """The score with every pair that reviewers split on taken as a match, and as a non-match."""
         project = self.assessment.truth.project
         if project is None or not len(project.split):
@@ -149,23 +148,7 @@ class Score(Reportable):
         estimate = self.assessment.confusion.estimate
         return estimate.labels_needed(margin) if estimate else None
 
-    @property
-    def headline(self) -> str:
-        return wording.headline(self.assessment) + wording.from_records(self.record_review)
-
-    @cached_property
-    def cautions(self) -> list[str]:
-        """The notes that a reader must see."""
-        return wording.cautions(self.assessment, self.record_review)
-
-    @cached_property
-    def notes(self) -> list[str]:
-        assessment, estimate = self.assessment, self.assessment.confusion.estimate
-        notes = [*self.cautions, wording.recall_covers(assessment), *(estimate.notes if estimate else ())]
-        notes += [*assessment.output.notes, *assessment.truth.notes, *wording.reading(assessment)]
-        return list(dict.fromkeys([*notes, wording.true_negatives(assessment)]))
-
-    def at(self, threshold: float) -> "Score":
+    def at(self, threshold: float) -> Self:
         """The same output at another threshold."""
         chosen = choose_threshold(self.assessment.output, threshold)
         return replace(self, assessment=replace(self.assessment, threshold=chosen))
@@ -175,7 +158,7 @@ class Score(Reportable):
         """The figures at every threshold; None for an output with no scores."""
         return sweep(self.assessment)
 
-    def recommend(self, *, precision: float | None = None) -> "Score | None":
+    def recommend(self, *, precision: float | None = None) -> Self | None:
         """At the threshold with the best F-beta or, given a `precision`, the best recall that reaches it."""
         point = self.sweep.recommend(self.beta, precision) if self.sweep else None
         return self.at(point.threshold) if point else None
@@ -232,7 +215,7 @@ class Score(Reportable):
         }
         return [by for by, possible in applies.items() if possible]
 
-    def breakdown(self, by: str) -> list[Part]:
+    def breakdown(self, by: str) -> list[GroupResult]:
         """By a field's name, "missing fields", "source pair" or "rule"."""
         return break_down(self.assessment, by, None if by in (BY_SOURCES, BY_RULE) else self.fields)
 
@@ -256,7 +239,7 @@ class Score(Reportable):
             return Check(requirement, figure, Verdict.MORE_LABELS, "on labels that are no random sample")
         if unsampled:
             return Check(requirement, figure, verdict, "on the labelled pairs only")
-        bound = ", so an upper bound" if wording.is_upper_bound(self.assessment) else ""
+        bound = ", so an upper bound" if self.assessment.is_upper_bound else ""
         return Check(requirement, figure, verdict, f"within the pool{bound}" if limited else None)
 
     def to_dict(self) -> dict[str, Any]:
@@ -267,7 +250,6 @@ class Score(Reportable):
             "threshold": _plain(self.threshold),
             "link_type": str(assessment.truth.link_type),
             "beta": self.beta,
-            "notes": self.notes,
             "counts": self.counts,
             "predicted": assessment.confusion.predicted.count,
             "candidates": assessment.candidates.predicted.count,
@@ -306,21 +288,6 @@ class Score(Reportable):
                 for side, score in self.disagreement.items()
             }
         return further
-
-    def report(self, *, values: bool = False, requirements: Sequence[str | Requirement] = ()) -> str:
-        from reviewapp.evaluation.report import standalone
-
-        return standalone([self], None, values=values, requirements=requirements)
-
-    def __repr__(self) -> str:
-        from reviewapp.evaluation.text import describe
-
-        return describe(self)
-
-    def _repr_html_(self) -> str:
-        from reviewapp.evaluation.report import notebook_table
-
-        return notebook_table([self], [])
 
 
 def _measured(figures: Figures, formulas: dict[str, Formula]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from reviewapp.domain import Interval, Label
 from reviewapp.evaluation.assessment import Assessment, Figures
-from reviewapp.formats.keys import PairSet
+from reviewapp.keys.sets import PairSet
 from reviewapp.stats.clusters import Integers
 from reviewapp.stats.curves import Ranking, Scores, average_precision, roc_area
 from reviewapp.stats.measures import FORMULAS, UNDEFINED, Counts, Formula, exactly, f_beta

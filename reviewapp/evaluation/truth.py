@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewapp.domain import Label, LinkType
-from reviewapp.formats.keys import ClusterSet, PairSet, Register
-from reviewapp.formats.sets import counted
+from reviewapp.domain import Label, LinkType, counted
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.stats.clusters import Integers
 from reviewapp.stats.pair_groups import NO_PAIRS, Inside, Listed
 from reviewapp.stats.pairs import Codes
 
 if TYPE_CHECKING:
     from reviewapp.stats.estimate import Estimator
-    from reviewapp.stats.evidence import Evidence
+    from reviewapp.stats.model_assisted import LabelledSample
     from reviewapp.stats.weighted import WeightedLabels
 
 
@@ -32,21 +32,21 @@ class ProjectTruth:
     link_type: LinkType
     pool: Codes
     labels: NDArray[np.int8]
-    evidence: "Evidence"
+    sample: "LabelledSample"
     widened: bool
     proposed: NDArray[np.bool_]  # False for pairs that joined through a record review or an imported label.
     split: NDArray[np.int64] = field(default_factory=_nothing)  # Positions on which reviewers disagreed.
     reviewed_records: NDArray[np.int64] = field(default_factory=_nothing)  # Drawn at random.
     name: str = "the project"
     simulated: bool = False  # Some labels came from a simulation, and no person gave them.
-    # The evidence as it would be with every split pair a match, and a non-match.
-    split_evidence: "tuple[Evidence, Evidence] | None" = None
+    # The sample as it would be with every split pair a match, and a non-match.
+    split_samples: "tuple[LabelledSample, LabelledSample] | None" = None
     checksum: str | None = None  # Of the frozen file that it was read from.
 
     @cached_property
     def truth(self) -> "Truth":
         truth = _of_labels(self.name, self.register, self.link_type, self.pool, self.labels)
-        sample = Sample(self.pool, self.evidence) if self.evidence.sampled else None
+        sample = Sample(self.pool, self.sample) if self.sample.sampled else None
         return replace(truth, records_known=True, sample=sample, project=self)
 
     @cached_property
@@ -57,8 +57,8 @@ class ProjectTruth:
     def _with_split_as(self, label: Label) -> "ProjectTruth":
         labels = self.labels.copy()
         labels[self.split] = label
-        evidence = self.split_evidence[label is Label.NON_MATCH] if self.split_evidence else self.evidence
-        return replace(self, labels=labels, evidence=evidence, split=_nothing(), split_evidence=None)
+        sample = self.split_samples[label is Label.NON_MATCH] if self.split_samples else self.sample
+        return replace(self, labels=labels, sample=sample, split=_nothing(), split_samples=None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Purpose(StrEnum):
+class FormatGroup(StrEnum):
     TRUTH = "The truth set"
     TOOL = "Labels for a matching tool"
     OTHER = "More from this project"
@@ -15,49 +15,49 @@ class Format:
     title: str
     about: str
     suffix: str
-    purpose: Purpose
+    group: FormatGroup
     takes_values: bool = False  # Record values are added on request.
     holds_values: bool = False  # The format is made of them.
 
 
 FORMATS = {
-    "csv": Format("CSV", "Each labelled pair, with its label and weight.", ".csv", Purpose.TRUTH, True),
-    "xlsx": Format("Excel", "The same, as a workbook.", ".xlsx", Purpose.TRUTH, True),
-    "parquet": Format("Parquet", "The same, with typed columns.", ".parquet", Purpose.TRUTH, True),
-    "jsonl": Format("JSON Lines", "The same, one pair a line.", ".jsonl", Purpose.TRUTH, True),
+    "csv": Format("CSV", "Each labelled pair, with its label and weight.", ".csv", FormatGroup.TRUTH, True),
+    "xlsx": Format("Excel", "The same, as a workbook.", ".xlsx", FormatGroup.TRUTH, True),
+    "parquet": Format("Parquet", "The same, with typed columns.", ".parquet", FormatGroup.TRUTH, True),
+    "jsonl": Format("JSON Lines", "The same, one pair a line.", ".jsonl", FormatGroup.TRUTH, True),
     "frozen": Format(
         "Frozen truth set",
         "Gives this project's estimates with no workspace.",
         ".truth",
-        Purpose.TRUTH,
+        FormatGroup.TRUTH,
     ),
-    "splink": Format("Splink", "A labels table.", ".csv", Purpose.TOOL),
-    "dedupe": Format("dedupe", "Training JSON.", ".json", Purpose.TOOL, holds_values=True),
-    "zingg": Format("Zingg", "Training samples.", ".csv", Purpose.TOOL, holds_values=True),
+    "splink": Format("Splink", "A labels table.", ".csv", FormatGroup.TOOL),
+    "dedupe": Format("dedupe", "Training JSON.", ".json", FormatGroup.TOOL, holds_values=True),
+    "zingg": Format("Zingg", "Training samples.", ".csv", FormatGroup.TOOL, holds_values=True),
     "magellan": Format(
-        "Magellan", "Labelled pairs, also for DeepMatcher.", ".csv", Purpose.TOOL, holds_values=True
+        "Magellan", "Labelled pairs, also for DeepMatcher.", ".csv", FormatGroup.TOOL, holds_values=True
     ),
     "bpid": Format(
         "BPID",
         "Both profiles and the label on each line, with no ids.",
         ".jsonl",
-        Purpose.TOOL,
+        FormatGroup.TOOL,
         holds_values=True,
     ),
     "clusters": Format(
-        "Clusters", "A Senzing key of the entities that were reviewed whole.", ".csv", Purpose.TOOL
+        "Clusters", "A Senzing key of the entities that were reviewed whole.", ".csv", FormatGroup.TOOL
     ),
     "links": Format(
         "Final links",
         "The reviewers' matches, and the main matcher's elsewhere.",
         ".csv",
-        Purpose.OTHER,
+        FormatGroup.OTHER,
         True,
     ),
     "history": Format(
-        "History", "Every judgement, to audit or to import elsewhere.", ".csv", Purpose.OTHER, True
+        "History", "Every judgement, to audit or to import elsewhere.", ".csv", FormatGroup.OTHER, True
     ),
     "records": Format(
-        "Records", "One flat table with ids, to feed a matcher.", ".csv", Purpose.OTHER, holds_values=True
+        "Records", "One flat table with ids, to feed a matcher.", ".csv", FormatGroup.OTHER, holds_values=True
     ),
 }

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.domain import Label, LinkType
+from reviewapp.domain import Label, LinkType, counted
 from reviewapp.errors import InputError
-from reviewapp.formats.sets import EXAMPLES, counted
 from reviewapp.formats.tools import senzing_key
+from reviewapp.keys.sets import EXAMPLES
 from reviewapp.review.adjudication import contradictions
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.record_reviews import reviewed_records

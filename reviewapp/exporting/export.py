@@ -8,13 +8,12 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from reviewapp.domain import Label
+from reviewapp.domain import Label, counted
 from reviewapp.errors import InputError
 from reviewapp.exporting import pairs
-from reviewapp.exporting.catalogue import FORMATS, Purpose
+from reviewapp.exporting.catalogue import FORMATS, FormatGroup
 from reviewapp.exporting.entities import describe_contradictions, reviewed_clusters
 from reviewapp.formats import tools
-from reviewapp.formats.sets import counted
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.snapshot import project_truth
 from reviewapp.store.transaction import ProjectStore, Transaction
@@ -54,7 +53,7 @@ def export(
     format = _checked_format(format, path, values)
     kind = kind_of(path) or "csv"
     if (
-        FORMATS[format].purpose is Purpose.TRUTH
+        FORMATS[format].group is FormatGroup.TRUTH
         and not kind.startswith(format)
         and (format, kind) != ("csv", "tsv")
     ):
@@ -123,7 +122,7 @@ def _label_notes(tx: Transaction) -> list[str]:
     left_out = (
         f"The truth set leaves out {counted(unsettled, 'pair')} with no label: unsure, disputed or skipped."
     )
-    if unsettled and project_truth(tx).evidence.sampled:
+    if unsettled and project_truth(tx).sample.sampled:
         left_out = (
             f"Warning: {left_out} Scores from its weights cannot allow for them, so their intervals can be "
             "too narrow. To score a matcher elsewhere, export the frozen truth set, which keeps them."
@@ -158,7 +157,7 @@ def _simulation_notes(tx: Transaction) -> list[str]:
 
 def _weight_notes(tx: Transaction) -> list[str]:
     note = "A matching tool's format has no weights, so accuracy worked out from it holds for its pairs only."
-    return [note] if project_truth(tx).evidence.sampled else []
+    return [note] if project_truth(tx).sample.sampled else []
 
 
 def _zingg_notes(labelled: tools.LabelledPairs) -> list[str]:
@@ -167,7 +166,7 @@ def _zingg_notes(labelled: tools.LabelledPairs) -> list[str]:
 
 
 def _tool_notes(tx: Transaction, format: str, labelled: tools.LabelledPairs) -> list[str]:
-    notes = _weight_notes(tx) if FORMATS[format].purpose is Purpose.TOOL else []
+    notes = _weight_notes(tx) if FORMATS[format].group is FormatGroup.TOOL else []
     if format == "zingg":
         notes += _zingg_notes(labelled)
     if format == "bpid":

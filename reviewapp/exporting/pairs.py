@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from reviewapp.domain import Label, LinkType, Order
 from reviewapp.errors import InputError
 from reviewapp.evaluation.outputs import predicts, scores_of
-from reviewapp.formats.keys import ClusterSet
-from reviewapp.formats.tools import LabelledPairs, Numbers, Records
+from reviewapp.formats.tools import ExportedRecords, LabelledPairs, Numbers
+from reviewapp.keys.sets import ClusterSet
 from reviewapp.review.history import history_table
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.snapshot import project_truth
@@ -23,10 +23,12 @@ from reviewapp.store.records import register, sources
 from reviewapp.store.transaction import Transaction
 
 
-def project_records(tx: Transaction, id_column: str = "id") -> Records:
+def project_records(tx: Transaction, id_column: str = "id") -> ExportedRecords:
     """Hidden columns are never among the values: they often hold the answer."""
     fields = tx.settings.fields
-    return Records(register(tx), unify([source.fields for source in sources(tx)], fields), id_column, fields)
+    return ExportedRecords(
+        register(tx), unify([source.fields for source in sources(tx)], fields), id_column, fields
+    )
 
 
 def labelled_pairs(tx: Transaction) -> LabelledPairs:
@@ -35,11 +37,11 @@ def labelled_pairs(tx: Transaction) -> LabelledPairs:
 
 
 def truth_pairs(tx: Transaction, *, values: bool = False) -> pa.Table:
-    pairs, evidence = labelled_pairs(tx), project_truth(tx).evidence
+    pairs, sample = labelled_pairs(tx), project_truth(tx).sample
     # With no sample drawn there are no weights: a column of ones would pass for a design.
     weights = (
-        evidence.weights[pool_labels(tx).labels >= 0]
-        if evidence.sampled
+        sample.weights[pool_labels(tx).labels >= 0]
+        if sample.sampled
         else pa.nulls(len(pairs.labels), pa.float64())
     )
     return _pair_table(

@@ -8,11 +8,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reviewapp.errors import InputError
-from reviewapp.formats.coder import Coder
 from reviewapp.formats.labels import read_labels
 from reviewapp.formats.layout import Layout
-from reviewapp.formats.shapes import Clusters, Keys, Pairs
-from reviewapp.tables.arrays import from_numpy, from_texts, to_numpy
+from reviewapp.keys.coder import Coder
+from reviewapp.keys.inputs import Clusters, Keys, Pairs
 from reviewapp.tables.values import MISSING_WORDS, Rows
 
 MAX_GROUP_PAIRS = 10_000_000
@@ -27,7 +26,7 @@ def read_clusters(name: str, batches: Iterable[Rows], layout: Layout, notes: lis
     for batch in batches:
         keep = _members(batch, layout)
         rows = batch.where(keep)
-        numbers = None if "id" in roles else from_numpy(total + np.flatnonzero(keep)).cast(pa.string())
+        numbers = None if "id" in roles else pa.array(total + np.flatnonzero(keep)).cast(pa.string())
         columns["id"] += rows.keys(roles["id"]).chunks if numbers is None else [numbers]
         if "source" in roles:
             columns["source"] += rows.keys(roles["source"]).dictionary_encode().chunks
@@ -51,17 +50,19 @@ def _members(rows: Rows, layout: Layout) -> NDArray[np.bool_]:
     if "related" in layout.roles:
         keep = np.nan_to_num(rows.floats(layout.roles["related"])) == 0
     elif unknown := layout.preset.unknown_cluster:
-        keep = ~to_numpy(pc.is_in(rows.text(layout.roles["cluster"]), from_texts([unknown])))
+        keep = ~np.asarray(pc.is_in(rows.text(layout.roles["cluster"]), pa.array([unknown], pa.string())))
     return keep
 
 
 def _codes(name: str, coder: Coder, notes: list[str]) -> NDArray[np.int64]:
     names, columns = coder.finish()
     codes = np.concatenate([np.zeros(0, dtype=np.int64), *columns])
-    names = pa.chunked_array(list(filter(len, names.chunks)) or [from_texts([""])])
+    names = pa.chunked_array(list(filter(len, names.chunks)) or [pa.array([""], pa.string())])
     trimmed = pc.utf8_trim_whitespace(names)
-    is_blank = (to_numpy(pc.is_in(trimmed, from_texts(_GAPS))) | to_numpy(names.is_null()))[codes]
-    minus_ones = np.count_nonzero(to_numpy(pc.is_in(trimmed, from_texts(["-1"])))[codes])
+    is_blank = (np.asarray(pc.is_in(trimmed, pa.array(_GAPS, pa.string()))) | np.asarray(names.is_null()))[
+        codes
+    ]
+    minus_ones = np.count_nonzero(np.asarray(pc.is_in(trimmed, pa.array(["-1"], pa.string())))[codes])
     codes[is_blank] = len(names) + np.arange(np.count_nonzero(is_blank))
     if is_blank.any():
         notes.append(f"{name}: {np.count_nonzero(is_blank):,} records have no cluster, so each stands alone.")
@@ -98,5 +99,5 @@ def _rows_paired(name: str, codes: NDArray[np.int64]) -> tuple[NDArray[np.int64]
 
 
 def _take(keys: Keys, rows: NDArray[np.int64]) -> Keys:
-    places = from_numpy(rows)
+    places = pa.array(rows)
     return Keys(keys.ids.take(places), None if keys.sources is None else keys.sources.take(places))

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from reviewapp.domain import ReadOptions
 from reviewapp.errors import InputError
-from reviewapp.formats.presets import IDS, plain
+from reviewapp.formats.presets import IDS
+from reviewapp.tables.options import ReadOptions
+from reviewapp.tables.parts import plain
 from reviewapp.tables.reading import Table
 
 NO_COLUMN = "-"  # As an option's value: no column plays this part, whatever the names suggest.

@@ -10,9 +10,8 @@ import pyarrow.compute as pc
 
 from reviewapp.domain import RecordKey
 from reviewapp.errors import InputError
-from reviewapp.formats.presets import plain
-from reviewapp.formats.shapes import Keys, Pairs, Source
-from reviewapp.tables.arrays import to_numpy
+from reviewapp.keys.inputs import Keys, Pairs, Source
+from reviewapp.tables.parts import plain
 from reviewapp.tables.writing import as_text
 
 
@@ -78,7 +77,7 @@ def _find(
         is_foreign = np.zeros(len(made_up), dtype=np.bool_)  # It fills a column that only other sources have.
         for column in fields.column_names:
             if plain(column) in known and column not in shared:
-                is_foreign |= to_numpy(pc.not_equal(_fingerprints(fields, [column]), ""))
+                is_foreign |= np.asarray(pc.not_equal(_fingerprints(fields, [column]), ""))
         for row, text in enumerate(wanted.to_pylist()):
             hits[row] += [] if is_foreign[row] else holders[text]
     if missing := [row for row, keys in enumerate(hits) if not keys]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from reviewapp.domain import Answer, Kind, Label
 from reviewapp.formats.columns import Columns
-from reviewapp.formats.shapes import Pairs
+from reviewapp.keys.inputs import Pairs
 from reviewapp.tables.values import Rows
 
 _DETAILS = ("reviewer", "kind", "comment", "madeat", "seconds", "standing")

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import Label
 from reviewapp.errors import InputError
-from reviewapp.formats.presets import Preset, Shape, plain
-from reviewapp.formats.shapes import Clusters, Pairs
+from reviewapp.formats.presets import Preset, Shape
+from reviewapp.keys.inputs import Clusters, Pairs
 from reviewapp.tables.arrays import distinct
+from reviewapp.tables.parts import plain
 from reviewapp.tables.values import MISSING_WORDS, Rows
 
 _WORDS = {

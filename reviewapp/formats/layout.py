@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from reviewapp.domain import ReadOptions
 from reviewapp.errors import InputError
-from reviewapp.formats.columns import Columns, looks_like_id
-from reviewapp.formats.doubts import (
+from reviewapp.formats.ambiguities import (
     check_header,
     check_lone_field,
     check_no_rival,
@@ -18,6 +16,7 @@ from reviewapp.formats.doubts import (
     refuse_headerless,
     taken_for_ids,
 )
+from reviewapp.formats.columns import Columns, looks_like_id
 from reviewapp.formats.presets import (
     ANY_CLUSTERS,
     ANY_PAIRS,
@@ -35,10 +34,10 @@ from reviewapp.formats.presets import (
     WEIGHTS,
     Preset,
     Shape,
-    plain,
     tool_columns,
 )
-from reviewapp.tables.parts import is_index
+from reviewapp.tables.options import ReadOptions
+from reviewapp.tables.parts import is_index, plain
 from reviewapp.tables.reading import Table
 
 Twins = dict[str, tuple[str, str]]

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from reviewapp.domain import ReadOptions
 from reviewapp.errors import InputError
 from reviewapp.formats.clusters import read_clusters, read_labelled_groups
 from reviewapp.formats.columns import NO_COLUMN, Columns, looks_like_id
@@ -19,10 +18,11 @@ from reviewapp.formats.labels import looks_like_verdicts, read_labels, read_scor
 from reviewapp.formats.layout import Layout, find_layout, twin_columns
 from reviewapp.formats.presets import HISTORY, Preset, Shape
 from reviewapp.formats.senzing import as_member_rows, is_entity_report
-from reviewapp.formats.shapes import Clusters, Keys, Pairs, Source
 from reviewapp.formats.training import as_wide_pairs, is_training
 from reviewapp.formats.wide import made_up_keys, side_fields, with_carried_records
+from reviewapp.keys.inputs import Clusters, Keys, Pairs, Source
 from reviewapp.tables.formulas import unshield
+from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.parts import is_index
 from reviewapp.tables.reading import Table, TableInput
 from reviewapp.tables.values import Rows

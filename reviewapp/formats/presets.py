@@ -1,19 +1,16 @@
 """What each tool calls its columns. Names are compared without letter case, spaces or punctuation."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+
+from reviewapp.tables.parts import plain
 
 
 class Shape(Enum):
     PAIRS = auto()  # One row a pair; the columns of its two records are twins, such as id_l and id_r.
     CLUSTERS = auto()  # One row a record.
     GROUPS = auto()  # One row a record; a group's label holds for every pair inside it.
-
-
-def plain(column: str) -> str:
-    return re.sub(r"[\W_]+", "", column).lower()
 
 
 IDS = ("uniqueid", "recordid", "recid", "id", "profileid", "uid", "uuid")

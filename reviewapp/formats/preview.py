@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from reviewapp.domain import ReadOptions
 from reviewapp.errors import InputError
 from reviewapp.formats.columns import Columns
 from reviewapp.formats.layout import cluster_fields, find_layout
 from reviewapp.formats.links import open_links
-from reviewapp.formats.presets import CLUSTERS, Shape, plain, tool_columns
+from reviewapp.formats.presets import CLUSTERS, Shape, tool_columns
 from reviewapp.formats.records import guess_id_column, guess_source_column
-from reviewapp.tables.parts import is_index
+from reviewapp.tables.options import ReadOptions
+from reviewapp.tables.parts import is_index, plain
 from reviewapp.tables.reading import Table, TableInput
 from reviewapp.tables.writing import as_text
 

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewapp.domain import ReadOptions
 from reviewapp.errors import InputError
+from reviewapp.formats.ambiguities import header_remedy, refuse_headerless
 from reviewapp.formats.columns import Columns, looks_like_id
-from reviewapp.formats.doubts import header_remedy, refuse_headerless
-from reviewapp.formats.presets import SOURCES, plain
-from reviewapp.formats.shapes import Source
-from reviewapp.tables.arrays import distinct, from_numpy
-from reviewapp.tables.parts import UNNAMED, is_index
+from reviewapp.formats.presets import SOURCES
+from reviewapp.keys.inputs import Source
+from reviewapp.tables.arrays import distinct
+from reviewapp.tables.options import ReadOptions
+from reviewapp.tables.parts import UNNAMED, is_index, plain
 from reviewapp.tables.reading import Table, TableInput
 from reviewapp.tables.values import Rows
 
@@ -138,7 +138,7 @@ def check_source_count(name: str, count: int) -> None:
 
 
 def row_ids(count: int) -> pa.ChunkedArray:
-    return pa.chunked_array([from_numpy(np.arange(count)).cast(pa.string())])
+    return pa.chunked_array([pa.array(np.arange(count)).cast(pa.string())])
 
 
 def _ids(rows: Rows, column: str | None) -> pa.ChunkedArray:

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reviewapp.domain import Field
-from reviewapp.formats.presets import IDS, plain
-from reviewapp.formats.register import Register
+from reviewapp.formats.presets import IDS
+from reviewapp.keys.register import Register
+from reviewapp.tables.parts import plain
 from reviewapp.tables.writing import dump_lines
 
 Numbers = NDArray[np.int64]
@@ -21,7 +22,7 @@ SOURCE_COLUMN = "source_dataset"
 
 
 @dataclass(frozen=True)
-class Records:
+class ExportedRecords:
     """A project's keys and field values, by record number."""
 
     register: Register
@@ -58,12 +59,12 @@ class LabelledPairs:
     labels: NDArray[np.int8]
 
 
-def splink_labels(pairs: LabelledPairs, records: Records) -> pa.Table:
+def splink_labels(pairs: LabelledPairs, records: ExportedRecords) -> pa.Table:
     keys = _named("{}_l", records.keys(pairs.left)) | _named("{}_r", records.keys(pairs.right))
     return pa.table({**keys, "clerical_match_score": pairs.labels.astype(np.float64)})
 
 
-def zingg_samples(pairs: LabelledPairs, records: Records) -> pa.Table:
+def zingg_samples(pairs: LabelledPairs, records: ExportedRecords) -> pa.Table:
     # Zingg merges groups of one name, so each export's names must be its own.
     export = secrets.token_hex(4)
     groups = pa.array([f"reviewapp-{export}-{row // 2}" for row in range(2 * len(pairs.labels))], pa.string())
@@ -71,7 +72,7 @@ def zingg_samples(pairs: LabelledPairs, records: Records) -> pa.Table:
     return pa.table({"z_cluster": groups, "z_isMatch": pairs.labels.repeat(2), **members})
 
 
-def magellan_pairs(pairs: LabelledPairs, records: Records) -> pa.Table:
+def magellan_pairs(pairs: LabelledPairs, records: ExportedRecords) -> pa.Table:
     source = records.register.source
     is_a_by_b = len(records.register.names) == 2 and (source[pairs.left] != source[pairs.right]).all()
     left, right = (
@@ -83,7 +84,7 @@ def magellan_pairs(pairs: LabelledPairs, records: Records) -> pa.Table:
     return table.select(list(dict.fromkeys(["_id", *ids, *table.column_names])))
 
 
-def dump_dedupe_training(pairs: LabelledPairs, records: Records, file: BinaryIO) -> None:
+def dump_dedupe_training(pairs: LabelledPairs, records: ExportedRecords, file: BinaryIO) -> None:
     def wrapped(value: Any) -> Any:
         return {"__class__": "tuple", "__value__": value} if isinstance(value, list) else value
 
@@ -94,7 +95,7 @@ def dump_dedupe_training(pairs: LabelledPairs, records: Records, file: BinaryIO)
     file.write(json.dumps(lists).encode())
 
 
-def dump_bpid(pairs: LabelledPairs, records: Records, file: BinaryIO) -> None:
+def dump_bpid(pairs: LabelledPairs, records: ExportedRecords, file: BinaryIO) -> None:
     """With no ids, records are found again by their contents, so each keeps its source's column names."""
 
     def profile(number: int, values: dict[str, Any]) -> dict[str, Any]:
@@ -124,7 +125,7 @@ def senzing_key(numbers: Numbers, clusters: NDArray[np.integer], register: Regis
     return pa.table({"CLUSTER_ID": from_one, "DATA_SOURCE": sources, "RECORD_ID": ids})
 
 
-def flat_records(records: Records) -> pa.Table:
+def flat_records(records: ExportedRecords) -> pa.Table:
     """A field that holds lists is spread over numbered columns: email_1, email_2..."""
     columns = records.whole(np.arange(len(records.register)))
     flat = {}

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from reviewapp.formats.layout import Layout
 from reviewapp.formats.records import FRAME_SOURCE, check_source_count, row_ids
-from reviewapp.formats.shapes import Keys, Pairs, Source
+from reviewapp.keys.inputs import Keys, Pairs, Source
 from reviewapp.tables.arrays import distinct
 from reviewapp.tables.values import Rows
 

@@ -11,18 +11,19 @@ import pyarrow as pa
 from sqlalchemy import Connection, insert, select
 
 from reviewapp.accounts.accounts import adopt_projects, set_role
-from reviewapp.domain import LinkType, Progress, ReadOptions, Role
+from reviewapp.domain import LinkType, Progress, Role, counted
 from reviewapp.errors import InputError
 from reviewapp.formats.columns import NO_COLUMN
-from reviewapp.formats.keys import ClusterSet, PairSet, Register, number_links
 from reviewapp.formats.layout import answer_columns, cluster_fields, find_layout
 from reviewapp.formats.links import open_links, read_links
-from reviewapp.formats.presets import plain, tool_columns
+from reviewapp.formats.presets import tool_columns
 from reviewapp.formats.records import RecordsInput, read_records
-from reviewapp.formats.sets import counted
-from reviewapp.formats.shapes import Clusters, Pairs, Source
 from reviewapp.importing.labels import Labelled, number_labels, store_labels
 from reviewapp.importing.matchers import across_sources, default_name, describe_matcher, pairs_for_pool
+from reviewapp.keys.inputs import Clusters, Pairs, Source
+from reviewapp.keys.numbering import number_links
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.similarity.candidates import find_candidates
 from reviewapp.similarity.features import pair_features
 from reviewapp.similarity.fields import align_fields, unify
@@ -37,6 +38,8 @@ from reviewapp.store.records import describe, source_table
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import LOCAL_ACTOR, ProjectStore, Transaction
 from reviewapp.store.users import checked_name, ensure_user
+from reviewapp.tables.options import ReadOptions
+from reviewapp.tables.parts import plain
 from reviewapp.tables.reading import TableInput
 
 LARGEST_SEED = 2**63 - 1

@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, exists, select, true, update
 
-from reviewapp.domain import Answer, Kind, Label, LinkType, Progress, ReadOptions
+from reviewapp.domain import Answer, Kind, Label, LinkType, Progress, counted
 from reviewapp.errors import InputError
-from reviewapp.formats.keys import ClusterSet, PairSet, Register, number_links, number_rows
 from reviewapp.formats.labels import as_truth
 from reviewapp.formats.links import read_links
-from reviewapp.formats.sets import counted
-from reviewapp.formats.shapes import Clusters, Pairs
 from reviewapp.importing.matchers import across_sources, pairs_for_pool
+from reviewapp.keys.inputs import Clusters, Pairs
+from reviewapp.keys.numbering import number_links, number_rows
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.review import judgements
 from reviewapp.review.judgements import NewJudgement
 from reviewapp.review.labels import ANSWER_OF, NOT_SET_ASIDE, batches, pair_ids, settle
@@ -27,6 +28,7 @@ from reviewapp.store.pool import admit, pool_codes
 from reviewapp.store.records import register, sources
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import ensure_user
+from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput
 
 IMPORTED_REVIEWER = "(imported)"

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.domain import LinkType, Order, Progress, ReadOptions
+from reviewapp.domain import LinkType, Order, Progress, counted
 from reviewapp.errors import InputError
 from reviewapp.evaluation.outputs import as_output
-from reviewapp.formats.keys import ClusterSet, PairSet, Register, choose_threshold, number_links
 from reviewapp.formats.links import read_links
-from reviewapp.formats.sets import counted
+from reviewapp.keys.numbering import choose_threshold, number_links
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.review.configuring import features_of
 from reviewapp.review.rounds import cut_short
 from reviewapp.stats.clusters import pairs_inside, together
@@ -34,6 +35,7 @@ from reviewapp.store.pool import (
 from reviewapp.store.records import register, sources
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import checked_name
+from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput, Upload
 
 # One bad cluster can imply billions of pairs. They are scored by counting, but cannot all join the pool.

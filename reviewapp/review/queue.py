@@ -17,7 +17,7 @@ SMALLEST_LEAD = 6
 
 
 @dataclass(frozen=True)
-class Standing:
+class QueuePosition:
     """Where one reviewer is in the queue."""
 
     pace: Pace
@@ -95,14 +95,14 @@ class Queue:
             loan = loans.undo(task_id)
             return loans.task(loan) if loan else None
 
-    def standing(self, reviewer: str) -> Standing:
+    def position(self, reviewer: str) -> QueuePosition:
         with self._store.read() as tx:
             loans = _reading(tx, reviewer)
             last = loans.last_closed()
             left = undrawn(tx) + loans.waiting()
             if tx.settings.known_share:  # An exact count would stand still after a known-answer pair.
                 left += -left % 50
-            return Standing(pace_of(tx, loans.id), left, last.id if last else None)
+            return QueuePosition(pace_of(tx, loans.id), left, last.id if last else None)
 
     def is_set_aside(self, reviewer: str) -> bool:
         with self._store.read() as tx:

@@ -14,7 +14,7 @@ from sqlalchemy import Select, exists, func, insert, select, update
 
 from reviewapp.domain import Answer, LinkType, Record, TaskState
 from reviewapp.errors import InputError, NotFoundError
-from reviewapp.formats.keys import ClusterSet
+from reviewapp.keys.sets import ClusterSet
 from reviewapp.review import judgements, record_answers
 from reviewapp.review.history import Page, page_of
 from reviewapp.review.loans import LARGEST_ID, Loans, term

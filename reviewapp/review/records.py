@@ -22,7 +22,7 @@ class OtherCandidates:
     of_right: list[Record]
 
 
-class Records:
+class RecordLookup:
     def __init__(self, store: ProjectStore) -> None:
         self._store = store
 

@@ -7,14 +7,13 @@ from sqlalchemy import exists, select, update
 from reviewapp.domain import Order, Status, TaskState
 from reviewapp.evaluation.outputs import predicts, scores_of
 from reviewapp.review.labels import QUEUED, enqueue, pool_labels
+from reviewapp.sampling.rounds import Round, in_band, plan_round
 from reviewapp.stats.pool import MatcherView, Pool
-from reviewapp.stats.rounds import Round, in_band, plan_round
 from reviewapp.store.matchers import Matcher, matcher_output, matchers
 from reviewapp.store.models import PairRow, TaskRow, now
 from reviewapp.store.pool import features, pool_codes
 from reviewapp.store.records import register
 from reviewapp.store.transaction import ProjectStore, Transaction
-from reviewapp.tables.arrays import from_numpy, to_numpy
 
 TURNS = 1 << 32  # A pair's rank in the queue is its round times this, plus its turn.
 
@@ -41,7 +40,7 @@ def round_count(tx: Transaction) -> int:
 def stored_round(tx: Transaction, number: int) -> Round:
     def load() -> Round:
         draws = tx.load(f"draws/{number}")
-        return Round(to_numpy(draws["position"]), to_numpy(draws["chance"]), tx.load(f"round/{number}"))
+        return Round(np.asarray(draws["position"]), np.asarray(draws["chance"]), tx.load(f"round/{number}"))
 
     return tx.cached(f"round/{number}", [f"draws/{number}"], load)
 
@@ -147,6 +146,6 @@ def _store(tx: Transaction, number: int, plan: Round) -> None:
     tx.append(f"round/{number}", plan.design, compress=True)
     tx.append(
         f"draws/{number}",
-        pa.table({"position": from_numpy(plan.positions), "chance": from_numpy(plan.chances)}),
+        pa.table({"position": pa.array(plan.positions), "chance": pa.array(plan.chances)}),
     )
     enqueue(tx, plan.positions, number * TURNS)

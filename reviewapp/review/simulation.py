@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sqlalchemy import insert, select
 
 from reviewapp.domain import Kind, Label, Status, TaskState
-from reviewapp.formats.keys import ClusterSet, PairSet
+from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.review import judgements
 from reviewapp.review.labels import ANSWER_OF
 from reviewapp.review.loans import term

@@ -5,7 +5,8 @@ from reviewapp.evaluation.truth import ProjectTruth
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.record_reviews import reviewed_records
 from reviewapp.review.rounds import sampling_pool, served_rounds
-from reviewapp.stats.evidence import Evidence, gather
+from reviewapp.sampling.weights import weigh_labels
+from reviewapp.stats.model_assisted import LabelledSample
 from reviewapp.store.pool import pool_codes, proposed
 from reviewapp.store.records import register
 from reviewapp.store.transaction import Transaction
@@ -18,24 +19,24 @@ def project_truth(tx: Transaction) -> ProjectTruth:
 def _build(tx: Transaction) -> ProjectTruth:
     state, pool, rounds = pool_labels(tx), sampling_pool(tx), served_rounds(tx)
 
-    def with_split_as(label: Label) -> Evidence:
+    def with_split_as(label: Label) -> LabelledSample:
         labels = state.labels.copy()
         labels[state.split] = label
-        return gather(pool, rounds, labels)
+        return weigh_labels(pool, rounds, labels)
 
     return ProjectTruth(
         register=register(tx),
         link_type=tx.link_type,
         pool=pool_codes(tx),
         labels=state.labels,
-        evidence=gather(pool, rounds, state.labels),
+        sample=weigh_labels(pool, rounds, state.labels),
         widened=tx.project.widened,
         proposed=proposed(tx),
         split=state.split,
         reviewed_records=reviewed_records(tx),
         name=tx.project.name,
         simulated=tx.project.simulated,
-        split_evidence=(with_split_as(Label.MATCH), with_split_as(Label.NON_MATCH))
+        split_samples=(with_split_as(Label.MATCH), with_split_as(Label.NON_MATCH))
         if len(state.split)
         else None,
     )

@@ -1,1 +1,1 @@
-"""Sampling and measures, on arrays."""
+"""What the answers say: estimates and measures, on arrays."""

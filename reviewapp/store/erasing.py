@@ -5,7 +5,7 @@ import pyarrow as pa
 from sqlalchemy import delete, select, update
 
 from reviewapp.domain import RecordKey
-from reviewapp.formats.shapes import Source
+from reviewapp.keys.inputs import Source
 from reviewapp.store.models import JudgementRow, PairRow, PartRow, ProjectRow, RecordTaskRow, UploadRow, now
 from reviewapp.store.parts import LOOSE
 from reviewapp.store.records import locate_record, register, source_table, stored_source

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 from sqlalchemy import delete, insert, select, update
 
 from reviewapp.errors import NotFoundError
-from reviewapp.formats.keys import ClusterSet, PairSet
+from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.store.models import MatcherRow, RecordTaskRow
 from reviewapp.store.transaction import Transaction
-from reviewapp.tables.arrays import to_numpy
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def drop_matcher(tx: Transaction, name: str) -> None:
 def matcher_output(tx: Transaction, matcher: Matcher) -> PairSet | ClusterSet:
     def load() -> PairSet | ClusterSet:
         table = tx.load(name)
-        columns = {n: table[n] if n == "rules" else to_numpy(table[n]) for n in table.column_names}
+        columns = {n: table[n] if n == "rules" else np.asarray(table[n]) for n in table.column_names}
         return (ClusterSet if matcher.clustered else PairSet)(
             matcher.name, notes=tuple(matcher.notes), **columns
         )

@@ -6,27 +6,26 @@ from numpy.typing import NDArray
 
 from reviewapp.stats.pairs import Codes, locate
 from reviewapp.store.transaction import Transaction
-from reviewapp.tables.arrays import from_numpy, to_numpy
 
 Features = NDArray[np.float16]
 Positions = NDArray[np.int64]
 
 
 def pool_codes(tx: Transaction) -> Codes:
-    return tx.cached("codes", ["pool"], lambda: to_numpy(tx.table("pool")["code"]))
+    return tx.cached("codes", ["pool"], lambda: np.asarray(tx.table("pool")["code"]))
 
 
 def proposed(tx: Transaction) -> NDArray[np.bool_]:
     """False for the pairs that joined the pool only by being labelled."""
-    return tx.cached("proposed", ["pool"], lambda: to_numpy(tx.table("pool")["proposed"]))
+    return tx.cached("proposed", ["pool"], lambda: np.asarray(tx.table("pool")["proposed"]))
 
 
 def pool_table(codes: Codes, proposed: NDArray[np.bool_]) -> dict[str, pa.Table]:
-    return {"pool": pa.table({"code": from_numpy(codes), "proposed": from_numpy(proposed)})}
+    return {"pool": pa.table({"code": pa.array(codes), "proposed": pa.array(proposed)})}
 
 
 def features_table(values: Features) -> dict[str, pa.Table]:
-    flat = from_numpy(np.ascontiguousarray(values).reshape(-1))
+    flat = pa.array(np.ascontiguousarray(values).reshape(-1))
     return {"features": pa.table({"features": pa.FixedSizeListArray.from_arrays(flat, values.shape[1])})}
 
 
@@ -55,7 +54,7 @@ def stored_features(tx: Transaction) -> Features:
 
     def load() -> Features:
         column = tx.load("features")["features"].combine_chunks()
-        return to_numpy(column.flatten()).reshape(-1, column.type.list_size)
+        return np.asarray(column.flatten()).reshape(-1, column.type.list_size)
 
     return tx.cached("features", ["features"], load)
 

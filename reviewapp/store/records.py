@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import Record
 from reviewapp.errors import NotFoundError
-from reviewapp.formats.keys import Register
-from reviewapp.formats.shapes import Source
+from reviewapp.keys.inputs import Source
+from reviewapp.keys.register import Register
 from reviewapp.store.transaction import Transaction
-from reviewapp.tables.arrays import to_numpy
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def blank(tx: Transaction) -> NDArray[np.bool_]:
     def find() -> NDArray[np.bool_]:
         is_blank = np.ones(len(register(tx)), dtype=bool)
         for column in shown_table(tx).columns:
-            is_blank &= to_numpy(column.is_null())
+            is_blank &= np.asarray(column.is_null())
         return is_blank
 
     return tx.cached("blank", ["records", "settings"], find)

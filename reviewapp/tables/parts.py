@@ -87,3 +87,7 @@ def _is_above_names(first_column: Sequence[str]) -> bool:
 def title_notes(name: str, above: Iterable[Sequence[str]]) -> tuple[str, ...]:
     titles = [title for row in above if (title := " ".join(row).strip())]
     return (f"{name}: skipped what stands above the header, from {titles[0][:60]!r}.",) if titles else ()
+
+
+def plain(column: str) -> str:
+    return re.sub(r"[\W_]+", "", column).lower()

@@ -17,13 +17,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewapp.domain import ReadOptions
 from reviewapp.errors import InputError
-from reviewapp.tables.arrays import to_numpy
 from reviewapp.tables.columnar import open_arrow, open_frame, open_parquet
 from reviewapp.tables.delimited import open_delimited
 from reviewapp.tables.limits import allowed_size, check_size
 from reviewapp.tables.nested import open_json
+from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.parts import Part, with_column
 from reviewapp.tables.values import Rows
 
@@ -112,7 +111,7 @@ class Table:
                 start += len(cells)
                 if not keep_empty and all(column.null_count for column in cells.columns):
                     rows = rows.where(
-                        to_numpy(reduce(pc.or_, (column.is_valid() for column in cells.columns)))
+                        np.asarray(reduce(pc.or_, (column.is_valid() for column in cells.columns)))
                     )
                 if len(rows):
                     yield rows

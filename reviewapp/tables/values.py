@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reviewapp.errors import InputError
-from reviewapp.tables.arrays import from_numpy, from_texts, to_numpy
 from reviewapp.tables.limits import MAX_CELL_BYTES
 
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n")
@@ -34,7 +33,7 @@ class Rows:
         if keep.all():
             return self
         return Rows(
-            self.name, self.cells.filter(from_numpy(keep)), np.asarray(self.numbers)[keep], self.delimiter
+            self.name, self.cells.filter(pa.array(keep)), np.asarray(self.numbers)[keep], self.delimiter
         )
 
     def fault(self, column: str, row: int | np.integer, problem: str) -> InputError:
@@ -86,7 +85,7 @@ class Rows:
         if values.null_count:
             raise self.fault(
                 column,
-                to_numpy(values.is_null()).argmax(),
+                np.asarray(values.is_null()).argmax(),
                 "where a value is needed. Fill it, or remove the row.",
             )
         return values
@@ -100,10 +99,10 @@ class Rows:
 
     def _spelled_floats(self, column: str) -> NDArray[np.float64]:
         texts = pc.utf8_lower(pc.utf8_trim_whitespace(self.text(column)))
-        texts = pc.if_else(pc.is_in(texts, from_texts(MISSING_WORDS)), None, texts)
+        texts = pc.if_else(pc.is_in(texts, pa.array(MISSING_WORDS, pa.string())), None, texts)
         texts = pc.replace_substring(texts, "−", "-")
         is_number = _matches(texts, r"^[+-]?(inf(inity)?|(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?( ?%)?)$")
-        if (wrong := ~is_number & to_numpy(texts.is_valid())).any():
+        if (wrong := ~is_number & np.asarray(texts.is_valid())).any():
             raise self.fault(
                 column, wrong.argmax(), "is not a number. Write it like 0.95, with no thousands separator."
             )
@@ -121,7 +120,7 @@ class Rows:
 
 
 def _matches(texts: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
-    return to_numpy(pc.match_substring_regex(texts, pattern).fill_null(False))
+    return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
 
 
 def _decoded(values: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -135,7 +134,7 @@ def _as_floats(values: pa.ChunkedArray) -> NDArray[np.float64]:
     elif pa.types.is_float32(values.type) or pa.types.is_decimal(values.type):
         values = values.cast(pa.string())
     numbers = values.cast(pa.float64(), safe=False)
-    return to_numpy(numbers.fill_null(np.nan) if numbers.null_count else numbers)
+    return np.asarray(numbers.fill_null(np.nan) if numbers.null_count else numbers)
 
 
 def _as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -11,7 +11,7 @@ from wtforms import BooleanField, RadioField, SelectChoice
 
 from reviewapp.domain import Status
 from reviewapp.errors import InputError
-from reviewapp.exporting.catalogue import FORMATS, Purpose
+from reviewapp.exporting.catalogue import FORMATS, FormatGroup
 from reviewapp.project import Project
 from reviewapp.web.access import coordinator
 
@@ -45,7 +45,7 @@ def page(project: Project) -> ResponseReturnValue:
         "export.html",
         form=form,
         formats=FORMATS,
-        purposes=list(Purpose),
+        groups=list(FormatGroup),
         labelled=project.history.counts()[Status.LABELLED],
         warnings=project.export_warnings(),
     )
@@ -57,5 +57,5 @@ def download(project: Project, format: str, *, values: bool = False) -> Response
         path = Path(folder, f"export{suffix}")
         project.export(path, format=format, values=values)
         contents = BytesIO(path.read_bytes())
-    what = "truth" if FORMATS[format].purpose is Purpose.TRUTH else format
+    what = "truth" if FORMATS[format].group is FormatGroup.TRUTH else format
     return send_file(contents, as_attachment=True, download_name=f"{project.name}-{what}{suffix}")

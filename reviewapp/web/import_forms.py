@@ -11,9 +11,9 @@ from wtforms import FloatField, Form, FormField, RadioField, SelectChoice, Selec
 from wtforms.validators import Length, Optional
 from wtforms.widgets import NumberInput
 
-from reviewapp.domain import ReadOptions
 from reviewapp.formats.columns import NO_COLUMN
 from reviewapp.formats.preview import Preview, preview_links, preview_records
+from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import ANY_FILE
 
 ROW_NUMBERS = " "  # Headers are trimmed, so no column has this name.

@@ -11,15 +11,15 @@ from reviewapp.domain import Record
 from reviewapp.project import Project
 from reviewapp.review.record_reviews import PICK_LIMIT, RecordTask
 from reviewapp.web.access import member, user
-from reviewapp.web.desk import DeskForm, render_desk, wants_fragment
-from reviewapp.web.lineup import line_up
+from reviewapp.web.record_table import record_table
+from reviewapp.web.task_screen import TaskForm, render_screen, wants_fragment
 
 blueprint = Blueprint("record_review", __name__, url_prefix="/projects/<name>/records")
 
 _FOUND_SHOWN = 9  # As many as there are number keys.
 
 
-class RecordForm(DeskForm):
+class RecordForm(TaskForm):
     answer = RadioField(choices=[SelectChoice(each) for each in ("save", "skip", "undo", "search")])
     picked = SelectMultipleField(coerce=int, validate_choice=False, validators=[Length(max=PICK_LIMIT)])
     search = SearchField(validators=[Length(max=200)])
@@ -87,11 +87,11 @@ def _show(
     if task:
         if text.strip():
             found = project.records.search(text, beside=task.record, limit=_FOUND_SHOWN)
-        table = line_up(project.records, task.record, _grouped(project, task, picked, found or []))
+        table = record_table(project.records, task.record, _grouped(project, task, picked, found or []))
     last = reviews.undoable(user().name, matcher=matcher)
-    return render_desk(
+    return render_screen(
         "review/record_page.html",
-        "review/record_desk.html",
+        "review/record_screen.html",
         form=RecordForm(formdata=None, task=task and task.id, last=last, picked=picked, search=text),
         task=task,
         table=table,

@@ -26,9 +26,9 @@ from reviewapp.evaluation import listing
 from reviewapp.evaluation.breakdowns import FIELD_PREFIX
 from reviewapp.evaluation.comparison import Contrast
 from reviewapp.evaluation.glossary import PAIR_KINDS, Term
-from reviewapp.evaluation.result import Score
-from reviewapp.evaluation.sections import NAMES, ListedPair, Sections, listed
 from reviewapp.project import Project
+from reviewapp.report.matcher_report import NAMES, ListedPair, MatcherReport, listed
+from reviewapp.report.results import Score
 from reviewapp.stats.pair_groups import PairGroup
 from reviewapp.tables.reading import Upload
 from reviewapp.tables.writing import csv_bytes
@@ -125,7 +125,7 @@ def matcher(project: Project) -> ResponseReturnValue:
         return redirect(_link("upload"))
     score, options = _score(project), _options()
     checks = score.check(project.settings.targets)
-    report = Sections(score, checks, options.precision.data)
+    report = MatcherReport(score, checks, options.precision.data)
     return _page("matcher", report=report, options=options, current=score.name)
 
 
@@ -243,5 +243,5 @@ def _use_upload(project: Project, form: UploadForm) -> ResponseReturnValue:
         return _attachment(
             score.report(requirements=project.settings.targets).encode(), "report.html", "text/html"
         )
-    report = Sections(score, score.check(project.settings.targets))
+    report = MatcherReport(score, score.check(project.settings.targets))
     return _page("matcher", report=report, link=None, compare_records=project.records.compare)

@@ -11,15 +11,15 @@ from reviewapp.domain import Answer, Task
 from reviewapp.project import Project
 from reviewapp.review.judgements import COMMENT_LIMIT
 from reviewapp.web.access import member, user
-from reviewapp.web.desk import DeskForm, render_desk, wants_fragment
-from reviewapp.web.lineup import Lineup, line_up
+from reviewapp.web.record_table import RecordTable, record_table
+from reviewapp.web.task_screen import TaskForm, render_screen, wants_fragment
 
 blueprint = Blueprint("review", __name__, url_prefix="/projects/<name>/review")
 
 _SEPARATOR = "; "
 
 
-class PairForm(DeskForm):
+class PairForm(TaskForm):
     answer = RadioField(choices=[SelectChoice(each) for each in (*Answer, "skip", "undo", "others")])
     # Any text passes, since a coordinator may reword the reasons while a pair is on screen.
     reasons = SelectMultipleField(option_widget=CheckboxInput(), validate_choice=False)
@@ -69,26 +69,26 @@ def token(project: Project) -> Response:
 
 def _show(project: Project, task: Task | None, *, said: str = "", comment: str = "") -> Response:
     reviewer, settings = user().name, project.settings
-    standing, parts = project.queue.standing(reviewer), comment.split(_SEPARATOR)
+    position, parts = project.queue.position(reviewer), comment.split(_SEPARATOR)
     form = PairForm(
         formdata=None,
         task=task and task.id,
-        last=standing.undoable,
+        last=position.undoable,
         reasons=[part for part in parts if part in settings.reasons],
         comment=_SEPARATOR.join(part for part in parts if part not in settings.reasons),
     )
     form.reasons.choices = [SelectChoice(reason) for reason in settings.reasons]
-    return render_desk(
+    return render_screen(
         "review/page.html",
-        "review/pair_desk.html",
+        "review/pair_screen.html",
         form=form,
         task=task,
         said=said,
         settings=settings,
-        pace=standing.pace,
+        pace=position.pace,
         comparisons=task and project.records.compare(task.left, task.right),
         others=_other_candidates(project, task) if task and session.get("others") else None,
-        left=standing.left,
+        left=position.left,
         set_aside=not task and project.queue.is_set_aside(reviewer),
         held=0 if task else project.queue.held(reviewer),
     )
@@ -98,10 +98,10 @@ def _comment(form: PairForm) -> str:
     return _SEPARATOR.join(filter(None, [*(form.reasons.data or ()), (form.comment.data or "").strip()]))
 
 
-def _other_candidates(project: Project, task: Task) -> dict[str, Lineup]:
+def _other_candidates(project: Project, task: Task) -> dict[str, RecordTable]:
     found = project.records.other_candidates(task.left, task.right)
     return {
-        side: line_up(project.records, record, [("", other) for other in others])
+        side: record_table(project.records, record, [("", other) for other in others])
         for side, record, others in [
             ("left", task.left, found.of_left),
             ("right", task.right, found.of_right),

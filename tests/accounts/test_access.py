@@ -117,7 +117,7 @@ def test_a_fault_puts_no_record_value_in_the_log_or_the_page(project, sign_in, m
     def fail(self, left, right):
         raise KeyError(left.fields)
 
-    monkeypatch.setattr("reviewapp.review.records.Records.compare", fail)
+    monkeypatch.setattr("reviewapp.review.records.RecordLookup.compare", fail)
     response = sign_in(project, "kim", "reviewer").get("/projects/people/review")
     assert response.status_code == 500
     assert "KeyError" in caplog.text

@@ -121,5 +121,5 @@ def test_enter_saves_after_a_click_and_the_review_can_be_changed_later(visit, st
 def test_candidates_below_the_fold_are_counted(visit, project):
     page = visit(project, path="/records")
     expect(page.locator("#unseen")).to_contain_text("more below")
-    page.locator("#lineup .scroll").evaluate("list => list.scrollTo(0, list.scrollHeight)")
+    page.locator("#record-table .scroll").evaluate("list => list.scrollTo(0, list.scrollHeight)")
     expect(page.locator("#unseen")).to_be_empty()

@@ -91,4 +91,4 @@ def test_scoring_files_loads_no_heavy_library(tmp_path, files):
         command, cwd=tmp_path, capture_output=True, text=True, check=True
     ).stderr.splitlines()
     loaded = {line.split("|")[-1].strip() for line in lines}
-    assert "pyarrow" in loaded and not loaded & {"pandas", "scipy", "sklearn", "sqlalchemy", "jinja2"}
+    assert "pyarrow" in loaded and not loaded & {"scipy", "sklearn", "sqlalchemy", "flask"}

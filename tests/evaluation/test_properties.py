@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from reviewapp import score
-from reviewapp.formats import coder
+from reviewapp.keys import coder
 from reviewapp.stats.clusters import pairs_inside
 from reviewapp.stats.pairs import decode
 

@@ -233,6 +233,6 @@ def test_labels_from_elsewhere_stand_without_the_reviewer_who_agreed(tiny):
 def test_the_count_of_pairs_left_does_not_give_known_answers_away(tiny):
     project = tiny("ab cd ef", known_share=0.5)
     answer(project, "kim", "match")
-    before = project.queue.standing("kim").left
+    before = project.queue.position("kim").left
     answer(project, "kim", "match")
-    assert project.queue.standing("kim").left == before
+    assert project.queue.position("kim").left == before

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from reviewapp.domain import Label
-from reviewapp.stats.evidence import gather
+from reviewapp.sampling.rounds import plan_round
+from reviewapp.sampling.weights import weigh_labels
 from reviewapp.stats.pool import MatcherView, Pool
-from reviewapp.stats.rounds import plan_round
 
 
 class Campaign:
@@ -44,11 +44,11 @@ class Campaign:
             self.labels[served] = self.truth[served]
         return served
 
-    def evidence(self):
-        return gather(self.pool, self.rounds, self.labels[: self.pool.size])
+    def sample(self):
+        return weigh_labels(self.pool, self.rounds, self.labels[: self.pool.size])
 
     def estimate(self):
-        return self.evidence().estimate(self.predicted)
+        return self.sample().estimate(self.predicted)
 
     def true(self, predicted=None):
         predicted = self.predicted if predicted is None else predicted

@@ -3,8 +3,8 @@ import pytest
 
 from reviewapp.domain import Label, Order
 from reviewapp.errors import InputError
+from reviewapp.sampling.rounds import exposure, plan_round
 from reviewapp.stats.pool import MatcherView, Pool
-from reviewapp.stats.rounds import exposure, plan_round
 
 
 def test_the_same_seed_and_answers_give_the_same_queue(campaign):
@@ -45,7 +45,7 @@ def test_a_band_is_served_whole_with_both_its_ends(campaign):
     review.use(MatcherView(scores, scores >= 0.5, 0.5))
     served = review.answer(400, order=Order.BAND, band=(0.3, 0.7)).tolist()
     assert served != sorted(served) == list(range(120, 281))
-    assert not review.evidence().sampled
+    assert not review.sample().sampled
 
 
 def test_a_band_needs_scores(campaign):
@@ -58,7 +58,7 @@ def test_a_band_needs_scores(campaign):
 def test_hardest_only_is_a_balanced_training_set_and_no_sample(campaign):
     review = campaign()
     assert 0.3 < review.truth[review.answer(150, order=Order.HARDEST_ONLY)].mean() < 0.7
-    assert not review.evidence().sampled
+    assert not review.sample().sampled
 
 
 def test_several_matchers_are_drawn_most_where_they_disagree(campaign):

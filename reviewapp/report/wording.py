@@ -1,16 +1,18 @@
 """What the figures mean and what they cover, in words that a reader cannot take for more than they are."""
 
 import math
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from reviewapp.domain import Basis, Interval, Label, LinkType
+from reviewapp.domain import Basis, Interval, Label, LinkType, counted
 from reviewapp.evaluation.assessment import Assessment
+from reviewapp.evaluation.comparison import ComparisonVerdict, Contrast, PairedEvaluation
 from reviewapp.evaluation.entities import RecordReview
 from reviewapp.evaluation.glossary import LIMITED_BY_THE_POOL, MEASURES
-from reviewapp.formats.keys import ClusterSet
-from reviewapp.formats.sets import counted
+from reviewapp.evaluation.result import Evaluation
+from reviewapp.keys.sets import ClusterSet
+from reviewapp.report.numbers import cut, percent, signed, with_interval
 from reviewapp.stats.clusters import together
 from reviewapp.stats.measures import FORMULAS
 from reviewapp.stats.pair_groups import Listed
@@ -34,49 +36,53 @@ def title(measure: str, beta: float) -> str:
 
 def limit(assessment: Assessment, measure: str) -> str:
     """What to put after a measure's title."""
-    return ", at most" if measure in LIMITED_BY_THE_POOL and is_upper_bound(assessment) else ""
+    return ", at most" if measure in LIMITED_BY_THE_POOL and assessment.is_upper_bound else ""
 
 
-def _digits(value: float, least: int) -> int:
-    """Enough decimals that a figure short of 1 does not read as 1, nor one above 0 as 0."""
-    gap = min(abs(value), 1 - abs(value))
-    return least if gap <= 0 else min(max(least, math.ceil(-math.log10(gap)) + (gap < 10**-least)), 9)
+def headline(score: Evaluation) -> str:
+    return _findings(score.assessment) + _from_records(score.record_review)
 
 
-def decimal(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.{_digits(value, 3)}f}"
+def notes(score: Evaluation) -> list[str]:
+    assessment, estimate = score.assessment, score.assessment.confusion.estimate
+    said = [*cautions(score), recall_covers(assessment), *(estimate.notes if estimate else ())]
+    said += [*assessment.output.notes, *assessment.truth.notes, *reading(assessment)]
+    return list(dict.fromkeys([*said, true_negatives(assessment)]))
 
 
-def percent(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.{_digits(value, 3) - 2}%}"
+def summary(contrast: Contrast) -> str:
+    one, other, gap = contrast.matcher.name, contrast.baseline.name, contrast.differences["f_beta"]
+    said = f"{one} is {contrast.verdict} than {other}"
+    if contrast.verdict is ComparisonVerdict.TOO_CLOSE:
+        said = f"{one} against {other} is {contrast.verdict}"
+    if contrast.basis is Basis.LABELLED_ONLY:
+        said += " on the labelled pairs only, which may not hold for others"
+    return f"{said}: F{contrast.matcher.beta:g} differs by {with_interval(gap, signed)}."
 
 
-def with_interval(figure: Interval, form: Callable[[float | None], str] = decimal) -> str:
-    return form(figure.value) + (f" ({interval})" if (interval := spread(figure, form)) else "")
+def comparison_headline(comparison: PairedEvaluation[Any]) -> str:
+    scores = comparison.scores
+    if len(scores) == 2:
+        return summary(comparison.contrasts[0])
+    if (best := comparison.best) is None:
+        return "No matcher is clearly the best: the leaders are too close to call."
+    limit = " on the labelled pairs only" if any(s.basis is Basis.LABELLED_ONLY for s in scores) else ""
+    return f"{best.name} is the best of the {len(scores)}{limit}, by F{best.beta:g}."
 
 
-def whole(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:,.0f}"
+def comparison_notes(comparison: PairedEvaluation[Any]) -> list[str]:
+    """A note that does not hold for every matcher starts with the name of its own."""
+    each = [(score.name, notes(score)) for score in comparison.scores]
+    return list(
+        dict.fromkeys(
+            note if name in note or all(note in others for _, others in each) else f"{name}: {note}"
+            for name, own in each
+            for note in own
+        )
+    )
 
 
-def spread(figure: Interval, form: Callable[[float | None], str]) -> str:
-    """The interval alone; empty where it has no width to show."""
-    return "" if form(figure.low) == form(figure.high) else f"{form(figure.low)} to {form(figure.high)}"
-
-
-def cut(threshold: float) -> str:
-    """A threshold as it can be typed back in."""
-    if 1e-9 <= abs(threshold) < 1:
-        return np.format_float_positional(threshold)
-    return repr(threshold).removesuffix(".0")
-
-
-def is_upper_bound(assessment: Assessment) -> bool:
-    project = assessment.truth.project
-    return assessment.confusion.basis is Basis.ESTIMATED and project is not None and not project.widened
-
-
-def headline(assessment: Assessment) -> str:
+def _findings(assessment: Assessment) -> str:
     confusion = assessment.confusion
     precision, recall = (confusion.figures.measure(FORMULAS[key]) for key in ("precision", "recall"))
     tp, fp, fn = confusion.tp.count, confusion.fp.count, confusion.fn.count
@@ -103,7 +109,7 @@ def headline(assessment: Assessment) -> str:
         return f"{first} The labels do not show how many matches it misses."
     if recall.value is None:
         return f"{first} No true matches are known."
-    if is_upper_bound(assessment):
+    if assessment.is_upper_bound:
         return f"{first} It finds at most {_roughly(recall)} of the true matches."
     where = "" if confusion.basis is Basis.EXACT else " in the pool"
     return f"{first} It finds {_roughly(recall)} of the true matches{where}."
@@ -119,7 +125,7 @@ def _roughly(figure: Interval) -> str:
     return f"about {percent(figure.value)}"
 
 
-def from_records(review: RecordReview | None) -> str:
+def _from_records(review: RecordReview | None) -> str:
     """What follows the headline."""
     if review is None or review.estimate.recall.value is None:
         return ""
@@ -183,8 +189,9 @@ def true_negatives(assessment: Assessment) -> str:
     return f"True negatives are counted over all {truth.judged_pairs.count:,} possible pairs."
 
 
-def cautions(assessment: Assessment, review: RecordReview | None) -> list[str]:
+def cautions(score: Evaluation) -> list[str]:
     """What a reader must know before trusting the figures."""
+    assessment, review = score.assessment, score.record_review
     confusion, project = assessment.confusion, assessment.truth.project
     said = []
     if project and project.simulated:
@@ -193,7 +200,7 @@ def cautions(assessment: Assessment, review: RecordReview | None) -> list[str]:
         said.append(LABELLED_ONLY)
     if confusion.shortfall:
         said.append(confusion.shortfall)
-    if is_upper_bound(assessment) or confusion.only_predicted:
+    if assessment.is_upper_bound or confusion.only_predicted:
         said.append(recall_covers(assessment))
     if review and review.missed:
         said.append(

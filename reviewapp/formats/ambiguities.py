@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from reviewapp.errors import InputError
-from reviewapp.formats.presets import IDS, LABELS, SCORES, plain
-from reviewapp.tables.parts import is_index
+from reviewapp.formats.presets import IDS, LABELS, SCORES
+from reviewapp.tables.parts import is_index, plain
 from reviewapp.tables.reading import Table
 
 _ID_WORD = re.compile(r"(?i:(^|[\W_])(id|key)($|[\W\d_]))|[a-z]I[dD]\d?$|^id[A-Z]")

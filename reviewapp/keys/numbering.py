@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from reviewapp.domain import counted
 from reviewapp.errors import InputError
-from reviewapp.formats.placing import Members, Placement, place
-from reviewapp.formats.register import Register
-from reviewapp.formats.sets import EXAMPLES, ClusterSet, PairSet, cluster_set, counted, pair_set
-from reviewapp.formats.shapes import Clusters, Pairs
-from reviewapp.formats.vocabulary import Coded, Vocabulary, code_files
+from reviewapp.keys.inputs import Clusters, Pairs
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import EXAMPLES, ClusterSet, PairSet, cluster_set, pair_set
+from reviewapp.keys.sources import Members, Placement, place
+from reviewapp.keys.vocabulary import Coded, Vocabulary, code_files
 from reviewapp.stats.clusters import Integers
-
-__all__ = ["ClusterSet", "PairSet", "Register", "choose_threshold", "number_links", "number_rows"]
 
 DEFAULT_THRESHOLD = 0.5
 

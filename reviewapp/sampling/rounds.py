@@ -56,9 +56,7 @@ class Round:
 
     @property
     def grades(self) -> NDArray[np.uint8]:
-        # Through DLPack, as pyarrow's own conversion would load pandas.
-        grades: NDArray[np.uint8] = np.concatenate([np.from_dlpack(part) for part in self.design[0].chunks])
-        return grades
+        return np.asarray(self.design[0])
 
     def made(self, labels: Labels) -> Mask:
         """Which draws count: the answered ones. The round must end where reviewers have got to."""
@@ -212,5 +210,4 @@ def _draw(rates: Floats, free: Mask, size: int, order: Order, rng: np.random.Gen
     chosen = stored[first]
     stored[first] = 0
     remaining = stored.sum() + chosen[::-1].cumsum()[::-1]
-    column = pa.Array.from_buffers(pa.uint8(), len(grades), [None, pa.py_buffer(grades)])
-    return Round(candidates[first], chosen / remaining, pa.table({str(order): column}))
+    return Round(candidates[first], chosen / remaining, pa.table({str(order): grades}))

@@ -8,20 +8,19 @@ from typing import Unpack
 
 import pyarrow as pa
 
-from reviewapp.domain import LinkType, ReadOptions
+from reviewapp.domain import LinkType
 from reviewapp.errors import InputError
 from reviewapp.evaluation.assessment import Assessment
-from reviewapp.evaluation.comparison import Comparison
 from reviewapp.evaluation.files import assess_files
 from reviewapp.evaluation.outputs import Output, as_output
-from reviewapp.evaluation.result import Score
 from reviewapp.evaluation.truth import ProjectTruth
-from reviewapp.formats.keys import Register, choose_threshold
 from reviewapp.formats.records import RecordsInput, read_records
-from reviewapp.formats.shapes import Source
+from reviewapp.keys.inputs import Source
+from reviewapp.keys.numbering import choose_threshold
+from reviewapp.keys.register import Register
+from reviewapp.report.results import Comparison, Score
+from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput
-
-__all__ = ["Comparison", "Score", "compare", "evaluate", "score"]
 
 
 def evaluate(

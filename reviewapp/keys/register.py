@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import RecordKey
 from reviewapp.errors import NotFoundError
-from reviewapp.formats.shapes import Source
+from reviewapp.keys.inputs import Source
 from reviewapp.stats.clusters import Integers
-from reviewapp.tables.arrays import from_numpy
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class Register:
     def keys(self, numbers: Integers) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
         """The source names and the ids of many records."""
         names = pa.chunked_array([self.names], pa.string())
-        return names.take(from_numpy(self.source[numbers])), self.ids.take(from_numpy(numbers))
+        return names.take(pa.array(self.source[numbers])), self.ids.take(pa.array(numbers))
 
     def describe(self, number: int) -> str:
         source, record_id = self.key(number)

@@ -14,12 +14,10 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import gammaincinv
 
-from reviewapp.domain import Label, Order
+from reviewapp.domain import Label
 from reviewapp.stats.estimate import Cell, Estimate, Estimator, Noise, Terms
 from reviewapp.stats.measures import Counts
-from reviewapp.stats.model import match_chances
-from reviewapp.stats.pool import Floats, Labels, Mask, Pool
-from reviewapp.stats.rounds import Round, exposure
+from reviewapp.stats.pool import Floats, Labels, Mask
 
 HIDDEN_SCALE, HIDDEN_DRAWS = 0.07, 35
 """The prior scale of the matches that no field betrays, as a share of all matches, is
@@ -58,7 +56,7 @@ class _Sums(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence(Estimator):
+class LabelledSample(Estimator):
     """Arrays by position, and no record values.
 
     `chance` is the model's probability of a match, never resting on the pair's own label. `inclusion` is the
@@ -236,34 +234,3 @@ class Evidence(Estimator):
                 "that they could be. Review some more in the hard-first or uniform order."
             )
         return tuple(notes)
-
-
-def gather(pool: Pool, rounds: Sequence[Round], labels: Labels) -> Evidence:
-    """Weigh the current labels by the stored draws."""
-    made = [round_.made(labels) for round_ in rounds]
-    drawn = np.zeros(pool.size, dtype=bool)
-    for round_, counted in zip(rounds, made, strict=True):
-        drawn[round_.positions[counted]] = True
-    inclusion = -np.expm1(-exposure(pool.size, rounds, made))
-    stands_for = np.zeros(pool.size, dtype=np.float32)
-    stands_for[drawn] = 1 / inclusion[drawn] - 1
-
-    # The earlier draws already speak for a pair that was labelled some other way after them.
-    facts = np.flatnonzero(~drawn & (labels >= 0) & (inclusion > 0))
-    draws = sum(int(counted.sum()) for counted in made)
-    for round_, counted in zip(rounds, made, strict=True):
-        present = facts[facts < len(round_.design)]
-        stands_for[present] -= (round_.grades[present] > 0) * np.float32(counted.sum() / max(draws, 1))
-
-    sampled = (pool.size > 0 and not (labels == Label.UNSEEN).any()) or any(
-        round_.order in (Order.HARD_FIRST, Order.UNIFORM) and counted.any()
-        for round_, counted in zip(rounds, made, strict=True)
-    )
-    return Evidence(
-        labels=labels.copy(),
-        chance=match_chances(pool, labels, drawn),
-        inclusion=inclusion,
-        stands_for=stands_for,
-        proposed=pool.matchers[0].predicted if pool.matchers else np.zeros(pool.size, dtype=bool),
-        sampled=bool(sampled),
-    )

@@ -1,14 +1,14 @@
 // A review page: keys for its controls, and answers sent without leaving the page.
 //
 // The page works without this script. Its one form is posted as it stands, and the server's HTML for the
-// next task replaces the desk only once the server has stored the answer.
+// next task replaces the screen only once the server has stored the answer.
 
 const SLOW_MS = 400;
 const PATIENCE_MS = 15000;
 const KEYS_OFF = "reviewapp:keys-off";
 const DRAFT = `reviewapp:draft:${location.pathname}`;
 
-export const desk = document.getElementById("desk");
+export const screen = document.getElementById("screen");
 const help = document.getElementById("help");
 const trouble = document.getElementById("trouble");
 const keysSwitch = document.getElementById("use-keys");
@@ -18,8 +18,8 @@ let unsaved = null; // The id of the button whose request failed.
 
 class Refusal extends Error {}
 
-const taskId = () => desk.querySelector("[data-task]")?.dataset.task;
-const form = () => desk.querySelector("form");
+const taskId = () => screen.querySelector("[data-task]")?.dataset.task;
+const form = () => screen.querySelector("form");
 const leaveControl = () => document.getElementById("main").focus({ preventScroll: true });
 
 // Sending
@@ -31,7 +31,7 @@ export async function post(button, signal = AbortSignal.timeout(PATIENCE_MS)) {
   let response = await send();
   if (response.status === 400) {
     // A new sign-in, in another tab, changes the token that the form needs.
-    const fresh = await fetch(desk.dataset.token, request);
+    const fresh = await fetch(screen.dataset.token, request);
     if (fresh.ok) {
       body.set("csrf_token", await fresh.text());
       response = await send();
@@ -50,7 +50,7 @@ async function submit(button) {
   // A key pressed before the next task is on screen is no answer to it.
   if (sending) return;
   sending = true;
-  const slow = setTimeout(() => (desk.ariaBusy = "true"), SLOW_MS);
+  const slow = setTimeout(() => (screen.ariaBusy = "true"), SLOW_MS);
   try {
     show(await post(button));
   } catch (error) {
@@ -58,24 +58,24 @@ async function submit(button) {
   } finally {
     sending = false;
     clearTimeout(slow);
-    desk.ariaBusy = null;
+    screen.ariaBusy = null;
   }
 }
 
 function show(html) {
   const [focused, before] = [document.activeElement.id, taskId()];
-  desk.innerHTML = html;
+  screen.innerHTML = html;
   // The address may have named an earlier task.
   if (form().action !== location.href) history.replaceState(null, "", form().action);
   unsaved = null;
   trouble.hidden = true;
   sessionStorage.removeItem(DRAFT);
   if (taskId() !== before) scrollTo(0, 0);
-  else desk.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
+  else screen.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
   const again = document.getElementById(focused);
-  if (again?.matches("#desk button")) again.focus({ preventScroll: true });
-  document.getElementById("spoken").textContent = desk.querySelector("[data-speak]")?.dataset.speak ?? "";
-  desk.dispatchEvent(new Event("shown"));
+  if (again?.matches("#screen button")) again.focus({ preventScroll: true });
+  document.getElementById("spoken").textContent = screen.querySelector("[data-speak]")?.dataset.speak ?? "";
+  screen.dispatchEvent(new Event("shown"));
 }
 
 export function report(button, error) {
@@ -88,13 +88,13 @@ export function report(button, error) {
   keepDraft();
 }
 
-desk.addEventListener("submit", (event) => {
+screen.addEventListener("submit", (event) => {
   event.preventDefault();
   if (event.submitter.name) submit(event.submitter);
 });
 
 // A clicked button must not keep the focus, or a later Enter or Space would press it again.
-desk.addEventListener("click", (event) => {
+screen.addEventListener("click", (event) => {
   if (event.detail && event.target.closest("button")) leaveControl();
 });
 
@@ -102,7 +102,7 @@ document.getElementById("send-again").addEventListener("click", () => document.g
 
 // What is typed, ticked or unsaved outlives a reload.
 
-const draftControls = () => [...desk.querySelectorAll("[data-draft]")];
+const draftControls = () => [...screen.querySelectorAll("[data-draft]")];
 
 function keepDraft() {
   const values = draftControls().map((item) => [item.id, item.type === "checkbox" ? item.checked : item.value]);
@@ -125,7 +125,7 @@ export function restoreDraft(missing = () => null) {
   if (button && whole) report(button, new Refusal("reloaded"));
 }
 
-desk.addEventListener("input", keepDraft);
+screen.addEventListener("input", keepDraft);
 
 // A page brought back from the browser's memory may show a task that has since been answered.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
@@ -173,7 +173,7 @@ document.addEventListener("keydown", (event) => {
   const usable = controls.filter((control) => !control.closest("[hidden]"));
   if (!usable.length) return;
   event.preventDefault();
-  if (target.matches("#desk button")) leaveControl();
+  if (target.matches("#screen button")) leaveControl();
   if (!event.repeat) usable.forEach(use);
 });
 

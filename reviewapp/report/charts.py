@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reviewapp.domain import Basis, Interval
-from reviewapp.evaluation import wording
-from reviewapp.evaluation.result import Score
+from reviewapp.evaluation.result import Evaluation
 from reviewapp.evaluation.thresholds import Scale, Sweep
+from reviewapp.report import numbers, wording
 from reviewapp.stats.curves import Scores
 from reviewapp.stats.measures import Counts, f_beta
 
@@ -77,7 +77,7 @@ def _path(xs: Scores, ys: Scores) -> str:
     return "M" + "L".join(f"{x:g} {y:g}" for x, y in zip(xs, ys, strict=True)) if len(xs) else ""
 
 
-def by_threshold(score: Score, sweep: Sweep) -> Chart:
+def by_threshold(score: Evaluation, sweep: Sweep) -> Chart:
     axis = "Threshold (on a log-odds scale)" if sweep.scale.log_odds else "Threshold"
     chart = Chart(
         "Precision and recall by threshold", axis, "", sweep.scale, SHARES, threshold=score.threshold
@@ -89,10 +89,10 @@ def by_threshold(score: Score, sweep: Sweep) -> Chart:
     return chart
 
 
-def precision_by_recall(scores: Sequence[Score]) -> Chart:
+def precision_by_recall(scores: Sequence[Evaluation]) -> Chart:
     caption = "Up and to the right is better. A dot marks the figures above."
     if len(scores) == 1 and scores[0].sweep:
-        caption += f" Area: {wording.with_interval(scores[0].sweep.areas['average_precision'])}."
+        caption += f" Area: {numbers.with_interval(scores[0].sweep.areas['average_precision'])}."
     chart = Chart("Precision against recall", "Recall", "Precision", SHARES, SHARES, caption=caption)
     for score in scores:
         sweep = score.sweep
@@ -101,12 +101,12 @@ def precision_by_recall(scores: Sequence[Score]) -> Chart:
     return chart
 
 
-def roc(score: Score, sweep: Sweep) -> Chart | None:
+def roc(score: Evaluation, sweep: Sweep) -> Chart | None:
     rates = sweep.false_positive_rate[0]
     if np.isnan(rates).all():
         return None
     widest = float(np.nanmax(rates)) or 1
-    caption = f"Area: {wording.with_interval(sweep.areas['roc_auc'])}."
+    caption = f"Area: {numbers.with_interval(sweep.areas['roc_auc'])}."
     if widest < 1:
         caption += " The axis stops where the listed pairs end."
     chart = Chart("ROC curve", "False positive rate", "Recall", Scale(0, widest), SHARES, caption=caption)
@@ -114,12 +114,12 @@ def roc(score: Score, sweep: Sweep) -> Chart | None:
     return chart
 
 
-def distribution(score: Score, sweep: Sweep) -> Chart:
+def distribution(score: Evaluation, sweep: Sweep) -> Chart:
     edges = sweep.scale.steps(20)
     shares, totals = [], []
     for counts in sweep.distribution(edges):
         rows = np.array([[each.value, each.low, each.high] for each in counts], dtype=np.float64).T
-        totals.append(wording.whole(rows[0].sum()))
+        totals.append(numbers.whole(rows[0].sum()))
         shares.append(rows / max(rows[0].sum(), 1))
     kind = {Basis.ESTIMATED: "an estimated ", Basis.LABELLED_ONLY: "the labelled "}.get(score.basis, "")
     chart = Chart(

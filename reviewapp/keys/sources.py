@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewapp.errors import InputError
-from reviewapp.formats.presets import plain
-from reviewapp.formats.shapes import Pairs
-from reviewapp.formats.vocabulary import Coded, Side
+from reviewapp.keys.inputs import Pairs
+from reviewapp.keys.vocabulary import Coded, Side
 from reviewapp.stats.clusters import Integers
+from reviewapp.tables.parts import plain
 
 UNKNOWN_SOURCE = "unknown"
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader
@@ -16,11 +16,11 @@ from markupsafe import Markup
 from reviewapp import assets
 from reviewapp.domain import Record
 from reviewapp.evaluation import frozen
-from reviewapp.evaluation.comparison import Comparison
+from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.requirements import Requirement
-from reviewapp.evaluation.result import Score
-from reviewapp.evaluation.sections import NAMES, Sections
+from reviewapp.evaluation.result import Evaluation
 from reviewapp.evaluation.truth import Truth
+from reviewapp.report.matcher_report import NAMES, MatcherReport
 from reviewapp.stats.pair_groups import Listed
 from reviewapp.stats.pairs import decode
 
@@ -34,9 +34,9 @@ def _templates() -> Environment:
     return Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
 
-def standalone(
-    scores: Sequence[Score],
-    comparison: Comparison | None,
+def page(
+    scores: Sequence[Evaluation],
+    comparison: PairedEvaluation[Any] | None,
     *,
     values: bool,
     requirements: Sequence[str | Requirement],
@@ -47,7 +47,7 @@ def standalone(
     template = _templates().get_template("report/standalone.html")
     return template.render(
         NAMES,
-        reports=[Sections(score, score.check(requirements)) for score in scores],
+        reports=[MatcherReport(score, score.check(requirements)) for score in scores],
         comparison=comparison,
         fields=[] if fields is None else fields.column_names,
         compare_records=_compare,
@@ -93,5 +93,5 @@ def _content_digest(truth: Truth) -> str:
     return hashlib.sha256(repr(sorted(lines)).encode()).hexdigest()
 
 
-def notebook_table(scores: Sequence[Score], verdicts: Sequence[str]) -> str:
+def notebook_table(scores: Sequence[Evaluation], verdicts: Sequence[str]) -> str:
     return _templates().get_template("report/notebook.html").render(NAMES, scores=scores, verdicts=verdicts)

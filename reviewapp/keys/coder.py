@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.tables.arrays import distinct, from_numpy, to_numpy
+from reviewapp.tables.arrays import distinct
 
 BUCKETS = 64
 PIECE_ROWS = 1 << 17
@@ -43,7 +43,7 @@ def _deal(texts: pa.Array) -> tuple[_Piece, pa.Array]:
         contents = np.frombuffer(data, np.uint8)[: starts[-1]]
         buckets[filled] = np.add.reduceat(contents, starts[:-1][filled], dtype=np.uint8) % BUCKETS
     piece = _Piece(buckets, np.bincount(buckets, minlength=BUCKETS).tolist())
-    return piece, texts.take(from_numpy(np.argsort(buckets, kind="stable")))
+    return piece, texts.take(pa.array(np.argsort(buckets, kind="stable")))
 
 
 def _in_threads(work: Callable[[Given], Made], jobs: Iterable[Given]) -> list[Made]:
@@ -95,7 +95,7 @@ class Coder:
             known, waiting = self._known[bucket], self._waiting[bucket]
             self._known[bucket], places = distinct(pa.chunked_array([known, *waiting]))
             # Copied into Arrow's memory, which, unlike a thread's own, can be given back.
-            self._places[bucket].append(to_numpy(pa.concat_arrays([from_numpy(places[len(known) :])])))
+            self._places[bucket].append(np.asarray(pa.concat_arrays([pa.array(places[len(known) :])])))
             waiting.clear()
 
         _in_threads(code, [bucket for bucket in range(BUCKETS) if self._waiting[bucket]])

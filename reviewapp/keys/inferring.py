@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import LinkType
 from reviewapp.errors import InputError
-from reviewapp.formats.keys import to_set
-from reviewapp.formats.placing import Members, Placement, all_in, id_columns, place
-from reviewapp.formats.register import Register
-from reviewapp.formats.sets import ClusterSet, PairSet
-from reviewapp.formats.vocabulary import Coded
+from reviewapp.keys.numbering import to_set
+from reviewapp.keys.register import Register
+from reviewapp.keys.sets import ClusterSet, PairSet
+from reviewapp.keys.sources import Members, Placement, all_in, id_columns, place
+from reviewapp.keys.vocabulary import Coded
 from reviewapp.stats.clusters import Integers
 from reviewapp.stats.pairs import encode
-from reviewapp.tables.arrays import from_numpy
 
 ONE_SOURCE = "records"
 TWO_SOURCES = ("left", "right")
@@ -58,7 +57,7 @@ def number_files(
         register = Register(names, (len(vocabulary),), vocabulary)
         numbered = [[side.words for side in file.sides] for file in files]
     else:
-        chunks = [chunk for held in holds for chunk in vocabulary.filter(from_numpy(held)).chunks]
+        chunks = [chunk for held in holds for chunk in vocabulary.filter(pa.array(held)).chunks]
         ids = pa.chunked_array(chunks, pa.string())
         register = Register(names, tuple(holds.sum(axis=1).tolist()), ids)
         numbers = holds.cumsum(dtype=np.int32).reshape(holds.shape)

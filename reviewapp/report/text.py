@@ -1,34 +1,35 @@
 """Scores and comparisons for a terminal."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from reviewapp.domain import Basis
-from reviewapp.evaluation import wording
-from reviewapp.evaluation.breakdowns import Part
-from reviewapp.evaluation.comparison import Comparison
+from reviewapp.evaluation.breakdowns import GroupResult
+from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.glossary import AREAS, MEASURES
 from reviewapp.evaluation.requirements import Check
-from reviewapp.evaluation.result import HEADLINE_MEASURES, Score
-from reviewapp.evaluation.wording import with_interval
+from reviewapp.evaluation.result import HEADLINE_MEASURES, Evaluation
+from reviewapp.report import numbers, wording
+from reviewapp.report.numbers import with_interval
 
 _TITLES = [MEASURES[key].title for key in HEADLINE_MEASURES]
 
 
-def describe(score: Score) -> str:
-    at = "" if score.threshold is None else f" at threshold {wording.cut(score.threshold)}"
+def describe(score: Evaluation) -> str:
+    at = "" if score.threshold is None else f" at threshold {numbers.cut(score.threshold)}"
     parts = [
         f"{score.name}{at}\n{wording.method(score.assessment)}",
-        score.headline,
-        *(f"Caution: {caution}" for caution in score.cautions),
+        wording.headline(score),
+        *(f"Caution: {caution}" for caution in wording.cautions(score)),
         _counts(score),
         _measures(score),
         *_entities(score),
-        _notes(note for note in score.notes if note not in score.cautions),
+        _notes(note for note in wording.notes(score) if note not in wording.cautions(score)),
     ]
     return "\n\n".join(parts)
 
 
-def _counts(score: Score) -> str:
+def _counts(score: Evaluation) -> str:
     counts, assessment = score.counts, score.assessment
     cells = ", ".join(
         f"{key.upper()} {counts[key]}" for key in ("tp", "fp", "fn", "tn") if counts[key] is not None
@@ -47,7 +48,7 @@ def _counts(score: Score) -> str:
     return "\n".join(lines)
 
 
-def _measures(score: Score) -> str:
+def _measures(score: Evaluation) -> str:
     rows = [
         [wording.title(key, score.beta) + wording.limit(score.assessment, key), with_interval(figure)]
         for key in MEASURES
@@ -58,7 +59,7 @@ def _measures(score: Score) -> str:
     return _table([["Measure", heading.get(score.basis, "On the labelled pairs only")], *rows])
 
 
-def _entities(score: Score) -> Iterable[str]:
+def _entities(score: Evaluation) -> Iterable[str]:
     if clusters := score.clusters:
         yield f"Clusters: {clusters.wrong_merges} wrong merges, {clusters.wrong_splits} wrong splits"
     rows = []
@@ -71,12 +72,12 @@ def _entities(score: Score) -> Iterable[str]:
         yield _table([["", *_TITLES], *rows])
 
 
-def describe_comparison(comparison: Comparison) -> str:
+def describe_comparison(comparison: PairedEvaluation[Any]) -> str:
     scores = comparison.scores
     rows = [
         [
             score.name,
-            "" if score.threshold is None else wording.cut(score.threshold),
+            "" if score.threshold is None else numbers.cut(score.threshold),
             *(str(score.counts[key]) for key in ("tp", "fp", "fn")),
             *_headline_figures(score),
         ]
@@ -86,8 +87,10 @@ def describe_comparison(comparison: Comparison) -> str:
         [str(count), *("" if recall.value is None else with_interval(recall) for recall in recalls)]
         for count, recalls in comparison.at_equal_counts.items()
     ]
-    cautions = dict.fromkeys(caution for score in scores for caution in score.cautions)
-    verdicts = dict.fromkeys([comparison.headline, *(contrast.summary for contrast in comparison.contrasts)])
+    cautions = dict.fromkeys(caution for score in scores for caution in wording.cautions(score))
+    verdicts = dict.fromkeys(
+        [wording.comparison_headline(comparison), *map(wording.summary, comparison.contrasts)]
+    )
     parts = [
         wording.method(scores[0].assessment),
         *(f"Caution: {caution}" for caution in cautions),
@@ -95,12 +98,12 @@ def describe_comparison(comparison: Comparison) -> str:
         "\n".join(verdicts),
         "Recall at equal numbers of predicted matches\n"
         + _table([["Predicted", *(s.name for s in scores)], *equal]),
-        _notes(note for note in comparison.notes if note not in cautions),
+        _notes(note for note in wording.comparison_notes(comparison) if note not in cautions),
     ]
     return "\n\n".join(parts)
 
 
-def describe_breakdown(by: str, parts: Sequence[Part]) -> str:
+def describe_breakdown(by: str, parts: Sequence[GroupResult]) -> str:
     rows = [
         [
             " ".join(part.name.split())[:40],
@@ -112,18 +115,18 @@ def describe_breakdown(by: str, parts: Sequence[Part]) -> str:
     return _table([[f"By {by}", "TP", "FP", "FN", *_TITLES], *rows])
 
 
-def describe_curves(score: Score) -> str:
+def describe_curves(score: Evaluation) -> str:
     if score.sweep is None:
         return f"{score.name} has no scores, so it has no curves."
     areas = [f"{AREAS[key].title}: {with_interval(area)}" for key, area in score.sweep.areas.items()]
     return "\n".join([*areas, describe_recommendation(f"the best F{score.beta:g}", score.recommend())])
 
 
-def describe_recommendation(goal: str, best: Score | None) -> str:
+def describe_recommendation(goal: str, best: Evaluation | None) -> str:
     if best is None or best.threshold is None:
         return f"No threshold can be recommended for {goal}."
     figures = ", ".join(map("{} {}".format, _TITLES, _headline_figures(best)))
-    return f"Threshold for {goal}: {wording.cut(best.threshold)}. {figures}"
+    return f"Threshold for {goal}: {numbers.cut(best.threshold)}. {figures}"
 
 
 def describe_check(check: Check) -> str:
@@ -131,7 +134,7 @@ def describe_check(check: Check) -> str:
     return f"{check.requirement}: {check.verdict}. It is {with_interval(check.figure)}{caveat}."
 
 
-def _headline_figures(score: Score) -> list[str]:
+def _headline_figures(score: Evaluation) -> list[str]:
     return [with_interval(score.measure(key)) for key in HEADLINE_MEASURES]
 
 

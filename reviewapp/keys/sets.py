@@ -6,13 +6,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.domain import Label
+from reviewapp.domain import Label, counted
 from reviewapp.errors import InputError
-from reviewapp.formats.register import Register
-from reviewapp.formats.shapes import Clusters, Pairs
+from reviewapp.keys.inputs import Clusters, Pairs
+from reviewapp.keys.register import Register
 from reviewapp.stats.clusters import Integers, pairs_inside
 from reviewapp.stats.pairs import Codes, decode, encode
-from reviewapp.tables.arrays import from_numpy
 
 EXAMPLES = 5
 MOST_OVERLAPPING_PAIRS = 20_000_000
@@ -41,10 +40,6 @@ class ClusterSet:
     notes: tuple[str, ...] = ()
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def pair_set(pairs: Pairs, left: Integers, right: Integers, register: Register) -> PairSet:
     """Drops self-pairs and repeats. Of repeats, the highest score and weight stand."""
     codes = encode(left, right)
@@ -71,7 +66,7 @@ def pair_set(pairs: Pairs, left: Integers, right: Integers, register: Register) 
         labels = _agreed(labels, starts, codes, pairs.origin, register)
     rules = None
     if pairs.rules is not None:
-        rules = pairs.rules.take(from_numpy(rows if starts is None else np.minimum.reduceat(rows, starts)))
+        rules = pairs.rules.take(pa.array(rows if starts is None else np.minimum.reduceat(rows, starts)))
     distinct = codes if starts is None else codes[starts]
     return PairSet(
         pairs.origin, distinct, highest(pairs.scores), labels, highest(pairs.weights), rules, notes

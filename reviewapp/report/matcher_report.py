@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from reviewapp.domain import Record
-from reviewapp.evaluation import charts, glossary, listing, wording
+from reviewapp.evaluation import glossary, listing
 from reviewapp.evaluation.assessment import Figures
 from reviewapp.evaluation.outputs import scores_of
 from reviewapp.evaluation.requirements import Check
-from reviewapp.evaluation.result import CELLS, HEADLINE_MEASURES, Score
+from reviewapp.evaluation.result import CELLS, HEADLINE_MEASURES, Evaluation
+from reviewapp.report import charts, numbers, wording
 from reviewapp.stats.measures import FORMULAS, f_beta
 from reviewapp.stats.pair_groups import PairGroup
 from reviewapp.stats.pairs import Codes, decode
@@ -28,7 +29,7 @@ class ListedPair:
     answer: str | None
 
 
-def listed(score: Score, codes: Codes, *, values: bool = False) -> list[ListedPair]:
+def listed(score: Evaluation, codes: Codes, *, values: bool = False) -> list[ListedPair]:
     register, fields = score.assessment.truth.register, score.fields if values else None
     scores = scores_of(score.assessment.output, codes)
 
@@ -44,17 +45,17 @@ def listed(score: Score, codes: Codes, *, values: bool = False) -> list[ListedPa
     ]
 
 
-def examples(score: Score, group: PairGroup, values: bool) -> list[ListedPair]:
+def examples(score: Evaluation, group: PairGroup, values: bool) -> list[ListedPair]:
     return listed(score, listing.highest_first(score.assessment, group, EXAMPLES), values=values)
 
 
-NAMES = {"wording": wording, "glossary": glossary, "charts": charts, "examples": examples}
+NAMES = {"wording": wording, "numbers": numbers, "glossary": glossary, "charts": charts, "examples": examples}
 """What every report template may use."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sections:
-    score: Score
+class MatcherReport:
+    score: Evaluation
     checks: Sequence[Check] = ()
     precision: float | None = None  # To recommend a threshold for, beside those that the checks require.
 
@@ -63,16 +64,16 @@ class Sections:
         texts = {}
         for (key, cell), count in zip(CELLS.items(), labelled, strict=True):
             figure = figures.measure(cell)
-            texts[key], texts[f"{key}-spread"] = wording.whole(count), ""
+            texts[key], texts[f"{key}-spread"] = numbers.whole(count), ""
             if self.score.assessment.confusion.sample:
-                texts[key] = wording.whole(figure.value)
-                texts[f"{key}-spread"] = wording.spread(figure, wording.whole)
-                texts[f"{key}-labelled"] = wording.whole(count)
+                texts[key] = numbers.whole(figure.value)
+                texts[f"{key}-spread"] = numbers.spread(figure, numbers.whole)
+                texts[f"{key}-labelled"] = numbers.whole(count)
             elif np.isnan(count):
                 texts[key] = "unknown"
         for key in HEADLINE_MEASURES:
             formula = f_beta(self.score.beta) if key == "f1" else FORMULAS[key]
-            texts[key] = wording.percent(figures.measure(formula).value)
+            texts[key] = numbers.percent(figures.measure(formula).value)
         return texts
 
     @cached_property
@@ -95,7 +96,7 @@ class Sections:
             sweep.points, chart.across(thresholds).tolist(), sweep.ranking.cells(thresholds).T, strict=True
         )
         return [
-            {"x": x, "threshold": wording.cut(point.threshold)} | self.readings(point.figures, list(cells))
+            {"x": x, "threshold": numbers.cut(point.threshold)} | self.readings(point.figures, list(cells))
             for point, x, cells in rows
         ]
 
@@ -116,7 +117,7 @@ class Sections:
         for goal, precision in goals.items() if score.sweep else ():
             point = score.sweep.recommend(score.beta, precision) if score.sweep else None
             figures = self.readings(point.figures, [0] * len(CELLS)) if point else {}
-            advice.append((goal, wording.cut(point.threshold) if point else None, figures))
+            advice.append((goal, numbers.cut(point.threshold) if point else None, figures))
         return advice
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reviewapp.domain import Record
-from reviewapp.review.records import Records
+from reviewapp.review.records import RecordLookup
 from reviewapp.similarity.differences import Segment, State, ValueComparison
 
 # The largest share of two values that may differ, for them to be close. Short ones share much by chance.
@@ -31,20 +31,20 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Lineup:
+class RecordTable:
     fields: list[str]
     anchor: Row
     rows: list[Row]
 
 
-def line_up(records: Records, anchor: Record, others: Iterable[tuple[str, Record]]) -> Lineup:
+def record_table(records: RecordLookup, anchor: Record, others: Iterable[tuple[str, Record]]) -> RecordTable:
     """`others` come with the heading of their group. Fields that the anchor lacks go last, or away."""
     first, *rows = (_row(records, anchor, group, record) for group, record in [("", anchor), *others])
     filled = [name for name in first.cells if any(row.cells[name] for row in (first, *rows))]
-    return Lineup(sorted(filled, key=lambda name: not first.cells[name]), first, rows)
+    return RecordTable(sorted(filled, key=lambda name: not first.cells[name]), first, rows)
 
 
-def _row(records: Records, anchor: Record, group: str, record: Record) -> Row:
+def _row(records: RecordLookup, anchor: Record, group: str, record: Record) -> Row:
     cells = {
         field.name: [_line(value) for value in field.values if value.right]
         for field in records.compare(anchor, record)

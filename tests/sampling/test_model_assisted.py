@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from reviewapp.domain import Interval, Label, Order
-from reviewapp.stats.evidence import Evidence
+from reviewapp.stats.model_assisted import LabelledSample
 from reviewapp.stats.pool import MatcherView
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -79,13 +79,13 @@ def test_intervals_cover_when_the_model_cannot_see_some_matches(campaign):
     for seed in range(60):
         review = campaign(seed=seed, hidden=0.02)
         review.answer(300)
-        evidence, other = review.evidence(), review.features[:, 2] >= 0.6
-        estimate, gap = evidence.estimate(review.predicted), evidence.difference(review.predicted, other).f1
+        sample, other = review.sample(), review.features[:, 2] >= 0.6
+        estimate, gap = sample.estimate(review.predicted), sample.difference(review.predicted, other).f1
         true_gap = review.true()["f1"] - review.true(other)["f1"]
         covered.append(
             [
                 *review.covered(estimate),
-                *review.covered(evidence.estimate(other), other),
+                *review.covered(sample.estimate(other), other),
                 gap.low <= true_gap <= gap.high,
                 estimate.recall_bound <= review.true()["recall"],
             ]
@@ -100,7 +100,7 @@ def test_the_width_is_zero_only_when_the_last_pair_is_labelled(campaign):
     review.answer(1)
     for name, true in review.true().items():
         assert getattr(review.estimate(), name) == Interval(true, true, true)
-    assert review.evidence().weights.tolist() == [1] * 80
+    assert review.sample().weights.tolist() == [1] * 80
 
 
 def test_no_errors_seen_is_not_certainty(campaign):
@@ -125,9 +125,9 @@ def test_an_unsure_draw_spans_both_answers(campaign):
 def test_an_unsure_draw_spans_the_pairs_that_it_stands_for(campaign):
     review = campaign()
     review.answer(200)
-    before, heaviest = review.estimate().matches, review.evidence().stands_for.argmax()
+    before, heaviest = review.estimate().matches, review.sample().stands_for.argmax()
     review.labels[heaviest] = Label.UNSURE
-    assert review.estimate().matches.high > before.high + 0.8 * review.evidence().stands_for[heaviest]
+    assert review.estimate().matches.high > before.high + 0.8 * review.sample().stands_for[heaviest]
 
 
 def test_the_estimate_follows_a_changed_label(campaign):
@@ -137,7 +137,7 @@ def test_the_estimate_follows_a_changed_label(campaign):
     review.labels[changed] = Label.NON_MATCH
     assert review.estimate().precision.value < before.precision.value
     review.labels[changed] = Label.UNSEEN
-    assert review.evidence().weights[changed] == 0
+    assert review.sample().weights[changed] == 0
     review.labels[changed] = Label.MATCH
     assert review.estimate().f1 == before.f1
 
@@ -154,10 +154,10 @@ def test_imported_labels_stand_for_no_others(campaign):
     review = campaign()
     imported = np.flatnonzero(review.truth)
     review.labels[imported] = Label.MATCH
-    assert not review.evidence().sampled
+    assert not review.sample().sampled
     review.answer(50)
-    assert review.evidence().sampled
-    assert (review.evidence().weights[imported] == 1).all()
+    assert review.sample().sampled
+    assert (review.sample().weights[imported] == 1).all()
 
 
 def test_pairs_with_no_chance_yet_are_spanned_and_then_sought(campaign):
@@ -176,7 +176,7 @@ def test_predictions_outside_the_pool_are_spanned(campaign):
     review = campaign(80)
     review.answer(80)
     found, claimed = (review.truth & review.predicted).sum(), review.predicted.sum()
-    estimate = review.evidence().estimate(review.predicted, outside=10)
+    estimate = review.sample().estimate(review.predicted, outside=10)
     assert estimate.precision.low == pytest.approx(found / (claimed + 10))
     assert estimate.precision.high == pytest.approx((found + 10) / (claimed + 10))
     assert "add-matcher" in estimate.notes[0]
@@ -186,7 +186,7 @@ def test_predictions_outside_the_pool_are_spanned(campaign):
 def test_precision_of_no_predictions_is_undefined(campaign):
     review = campaign()
     review.answer(50)
-    estimate = review.evidence().estimate(np.zeros(4000, dtype=bool))
+    estimate = review.sample().estimate(np.zeros(4000, dtype=bool))
     assert estimate.precision == Interval(None, None, None)
     assert estimate.recall.value == 0
 
@@ -194,14 +194,14 @@ def test_precision_of_no_predictions_is_undefined(campaign):
 def test_thresholds_breakdowns_and_stored_evidence_agree_with_single_estimates(campaign):
     review = campaign()
     review.answer(150)
-    evidence = review.evidence()
-    stored = Evidence.from_tables(evidence.to_tables())
+    sample = review.sample()
+    stored = LabelledSample.from_tables(sample.to_tables())
     for threshold, estimate in zip((0.7, 0.5), stored.along(review.scores, [0.7, 0.5]), strict=True):
-        alone = evidence.estimate(review.scores >= threshold).f1
+        alone = sample.estimate(review.scores >= threshold).f1
         assert (estimate.f1.value, estimate.f1.low) == pytest.approx((alone.value, alone.low))
     groups = np.arange(4000) % 3
-    part = evidence.breakdown(review.predicted, groups, 2)[1]
-    assert part.recall == evidence.estimate(review.predicted, within=groups == 1).recall
+    part = sample.breakdown(review.predicted, groups, 2)[1]
+    assert part.recall == sample.estimate(review.predicted, within=groups == 1).recall
 
 
 def test_the_labels_said_to_be_needed_about_reach_the_margin(campaign):

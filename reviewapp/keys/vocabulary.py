@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.formats.coder import Coder
-from reviewapp.formats.shapes import Clusters, Keys, Pairs
+from reviewapp.keys.coder import Coder
+from reviewapp.keys.inputs import Clusters, Keys, Pairs
 from reviewapp.stats.clusters import Integers
 from reviewapp.tables.arrays import distinct
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from reviewapp.domain import Label, LinkType, Order, Status
 from reviewapp.evaluation.requirements import Check
-from reviewapp.evaluation.scoring import Score
+from reviewapp.report.results import Score
 from reviewapp.review.adjudication import contradictions
 from reviewapp.review.history import status_counts
 from reviewapp.review.labels import pool_labels
@@ -14,7 +14,7 @@ from reviewapp.store.transaction import Transaction
 
 
 @dataclass(frozen=True)
-class MatcherStanding:
+class MatcherStatus:
     name: str
     score: Score
     margin: float | None  # Half the width of the F1 interval.
@@ -50,7 +50,7 @@ class Overview:
     records: dict[str, int]  # By source.
     counts: Counts
     target_margin: float
-    matchers: list[MatcherStanding]
+    matchers: list[MatcherStatus]
 
     def to_dict(self) -> dict[str, Any]:
         plain = {name: value for name, value in vars(self).items() if name != "counts"}
@@ -80,7 +80,7 @@ def overview(tx: Transaction, scores: list[Score]) -> Overview:
         counts=counts,
         target_margin=settings.target_margin,
         matchers=[
-            MatcherStanding(
+            MatcherStatus(
                 s.name, s, s.margin, s.labels_needed(settings.target_margin), s.check(settings.targets)
             )
             for s in scores

@@ -1,4 +1,4 @@
-"""What pair review and record review share: one form, answered with a page or with just its desk."""
+"""What pair review and record review share: one form, answered with a page or with just its screen."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from reviewapp.errors import InputError
 FRAGMENT = "X-Fragment"
 
 
-class DeskForm(FlaskForm):  # type: ignore[misc]
+class TaskForm(FlaskForm):  # type: ignore[misc]
     # Both name their task, so that a request sent twice, or from a stale tab, touches no other.
     task = IntegerField(widget=HiddenInput(), validators=[Optional()])
     last = IntegerField(widget=HiddenInput(), validators=[Optional()])
@@ -29,7 +29,7 @@ def wants_fragment() -> bool:
     return FRAGMENT in request.headers
 
 
-def render_desk(page: str, desk: str, **context: Any) -> Response:
+def render_screen(page: str, screen: str, **context: Any) -> Response:
     if not wants_fragment():
-        return make_response(render_template(page, desk=desk, **context))
-    return make_response(render_template(desk, **context), {FRAGMENT: "1"})
+        return make_response(render_template(page, screen=screen, **context))
+    return make_response(render_template(screen, **context), {FRAGMENT: "1"})

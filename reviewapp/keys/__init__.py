@@ -1,0 +1,1 @@
+"""Record keys, their numbers and sources; sets of pairs and clusters."""

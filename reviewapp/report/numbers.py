@@ -1,0 +1,46 @@
+"""How figures are written, in the terminal and on every page."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from reviewapp.domain import Interval
+
+
+def _digits(value: float, least: int) -> int:
+    """Enough decimals that a figure short of 1 does not read as 1, nor one above 0 as 0."""
+    gap = min(abs(value), 1 - abs(value))
+    return least if gap <= 0 else min(max(least, math.ceil(-math.log10(gap)) + (gap < 10**-least)), 9)
+
+
+def decimal(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.{_digits(value, 3)}f}"
+
+
+def percent(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.{_digits(value, 3) - 2}%}"
+
+
+def with_interval(figure: Interval, form: Callable[[float | None], str] = decimal) -> str:
+    return form(figure.value) + (f" ({interval})" if (interval := spread(figure, form)) else "")
+
+
+def whole(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:,.0f}"
+
+
+def spread(figure: Interval, form: Callable[[float | None], str]) -> str:
+    """The interval alone; empty where it has no width to show."""
+    return "" if form(figure.low) == form(figure.high) else f"{form(figure.low)} to {form(figure.high)}"
+
+
+def cut(threshold: float) -> str:
+    """A threshold as it can be typed back in."""
+    if 1e-9 <= abs(threshold) < 1:
+        return np.format_float_positional(threshold)
+    return repr(threshold).removesuffix(".0")
+
+
+def signed(value: float | None) -> str:
+    return ("+" if value and value > 0 else "") + decimal(value)

@@ -1,7 +1,34 @@
 """Errors whose message is written for the user: it names the cause and the remedy."""
 
 import logging
+import shlex
 import traceback
+from collections.abc import Callable
+from typing import Any
+
+_FLAGS = {"id_column": "id", "headers": "header", "matcher": "as"}
+
+
+class Remedy:
+    """Options that would settle an error, by their Python names. A `file` limits them to that file."""
+
+    def __init__(self, purpose: str, file: str | None = None, /, **options: str | bool) -> None:
+        self.purpose = purpose  # Opens the sentence: "If it holds the labels".
+        self.file = file
+        self.options = options
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """To pass to the Python call that failed."""
+        return {name: {self.file: value} if self.file else value for name, value in self.options.items()}
+
+    def as_flags(self) -> str:
+        words = ["add"]
+        for name, value in self.options.items():
+            words.append(f"--{_FLAGS.get(name, name).replace('_', '-')}")
+            if isinstance(value, str):
+                words.append(shlex.quote(f"{self.file}={value}" if self.file else value))
+        return " ".join(words)
 
 
 class ReviewAppError(Exception):
@@ -9,7 +36,18 @@ class ReviewAppError(Exception):
 
 
 class InputError(ReviewAppError, ValueError):
-    """A file, option or value that cannot be used as given."""
+    """A file, option or value that cannot be used as given. With `remedies`, it is a question."""
+
+    def __init__(self, cause: str, *remedies: Remedy) -> None:
+        self.cause = cause
+        self.remedies = remedies
+        super().__init__(self.worded(Remedy.as_flags))
+
+    def worded(self, spell: Callable[[Remedy], str | None]) -> str:
+        """The message for one interface. `spell` says how to apply a remedy there, or None if it cannot."""
+        steps = [f"{remedy.purpose}, {how}" for remedy in self.remedies if (how := spell(remedy))]
+        # A line each, and no full stop that could be copied with the option.
+        return "\n".join([self.cause, *steps])
 
 
 class NotFoundError(ReviewAppError, LookupError):

@@ -136,6 +136,13 @@ class Status(Choice):
     UNDECIDABLE = "undecidable"  # Ruled unsure.
 
 
+class ImportState(Choice):
+    SAVING = "saving"
+    SAVED = "saved"
+    WITHDRAWING = "withdrawing"
+    WITHDRAWN = "withdrawn"
+
+
 class TaskState(Choice):
     OPEN = "open"
     ANSWERED = "answered"

@@ -17,7 +17,7 @@ from reviewapp.importing.labels import import_labels, read_truth
 from reviewapp.importing.matchers import add_matcher, default_name, read_output, remove_matcher
 from reviewapp.report.overview import Overview, overview
 from reviewapp.report.results import Comparison, Score
-from reviewapp.review import simulation
+from reviewapp.review import imports, simulation
 from reviewapp.review.adjudication import Adjudication
 from reviewapp.review.configuring import configure
 from reviewapp.review.history import History
@@ -89,9 +89,12 @@ class Project:
         with self._store.read() as tx:
             return tx.settings
 
-    def configure(self, **changes: Any) -> None:
-        """Changes some of the `settings`, such as `order="uniform"` or `reviews_per_pair=2`."""
-        configure(self._store, changes)
+    def configure(self, *, if_version: str | None = None, **changes: Any) -> None:
+        """Changes some of the `settings`, such as `order="uniform"` or `reviews_per_pair=2`.
+
+        With `if_version`, it refuses unless that is still the settings' `version`.
+        """
+        configure(self._store, changes, if_version)
 
     def next_task(self, reviewer: str) -> Task | None:
         """The pair that this reviewer holds, else the next in the queue. None when nothing is left."""
@@ -125,6 +128,14 @@ class Project:
         self, labels: TableInput, *, progress: Progress = no_progress, **options: Unpack[ReadOptions]
     ) -> list[str]:
         return import_labels(self._store, labels, options, progress)
+
+    def label_imports(self) -> list[imports.LabelImport]:
+        """The imports of labels that can be withdrawn, oldest first, with what each would take back."""
+        return imports.label_imports(self._store)
+
+    def withdraw_import(self, id: int) -> list[str]:
+        """Its judgements stop counting, and those that they superseded count again."""
+        return imports.withdraw(self._store, id)
 
     def pool(self) -> pd.DataFrame:
         """Every candidate pair: source_l, id_l, source_r, id_r."""
@@ -164,7 +175,7 @@ class Project:
         **options: Unpack[ReadOptions],
     ) -> Score:
         """Scores a file, a frame or a stored matcher (the main one by default). It changes nothing."""
-        with self._store.read() as tx:
+        with imports.whole_labels(self._store) as tx:
             return self._score(tx, output, threshold, beta, options)
 
     def compare(
@@ -176,18 +187,18 @@ class Project:
         **options: Unpack[ReadOptions],
     ) -> Comparison:
         """Compares each with the first, on the same labels. By default, the stored matchers."""
-        with self._store.read() as tx:
+        with imports.whole_labels(self._store) as tx:
             outputs = outputs or matchers(tx)
             return Comparison([self._score(tx, output, threshold, beta, options) for output in outputs])
 
     def status(self) -> Overview:
-        with self._store.read() as tx:
+        with imports.whole_labels(self._store) as tx:
             return overview(tx, [self._score(tx, matcher, None, 1.0, {}) for matcher in matchers(tx)])
 
     @contextmanager
     def rehearsal(self, seed: int | None = None) -> Iterator[Project]:
         """A throw-away copy in memory, labels included. A `seed` gives it other draws."""
-        with self._store.read() as tx:
+        with imports.whole_labels(self._store) as tx:
             project_truth(tx)  # Loads what the copy will need, so that many copies can share it.
             database = copy_project(tx.connection, tx.project_id)
         store = ProjectStore(database, self._store.id, dict(self._store.cache))
@@ -218,6 +229,7 @@ class Project:
 
     def erase_record(self, source: str, id: str) -> None:
         """Removes a record's values from the database for good. Its id and labels stay."""
+        imports.finish(self._store)  # Its comments may quote the record.
         erasing.erase_record(self._store, RecordKey(source, str(id)))
 
     def delete(self) -> None:

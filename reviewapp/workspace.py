@@ -17,6 +17,7 @@ from reviewapp.domain import LinkType, Progress, no_progress
 from reviewapp.errors import InputError, NotFoundError, StorageError
 from reviewapp.formats.records import RecordsInput
 from reviewapp.project import Project
+from reviewapp.review import imports
 from reviewapp.review.queue import Planner
 from reviewapp.store.copying import copy_workspace
 from reviewapp.store.database import Database
@@ -139,6 +140,7 @@ class Workspace:
         notes = creating.save(self._database, draft, actor)
         project = self.project(name, actor=actor)
         project.notes = notes
+        imports.finish(project._store)
         return project
 
     def project(self, name: str, *, actor: str = LOCAL_ACTOR) -> Project:

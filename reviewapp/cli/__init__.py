@@ -20,6 +20,9 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except ReviewAppError as error:
             raise BadInput(printable(str(error))) from error
+        except KeyboardInterrupt:  # Click would exit with 1, which says that a requirement is not met.
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(130)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -42,6 +45,7 @@ for command in (
     projects.add_matcher,
     projects.remove_matcher,
     projects.import_labels,
+    projects.withdraw_import,
     projects.configure,
     projects.status,
     projects.simulate,

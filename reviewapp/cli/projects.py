@@ -9,6 +9,7 @@ import click
 from reviewapp.cli.common import open_workspace, progress, say, say_where
 from reviewapp.cli.reading import reading_options, records_option
 from reviewapp.domain import Basis, LinkType, Order
+from reviewapp.errors import InputError
 from reviewapp.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -99,6 +100,28 @@ def import_labels(name: str, file: str, options: ReadOptions) -> None:
     with progress() as step:
         notes = open_workspace().project(name).import_labels(file, progress=step, **options)
     say(notes)
+
+
+@click.command()
+@click.argument("name")
+@click.argument("number", type=int, required=False)
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
+def withdraw_import(name: str, number: int | None, yes: bool) -> None:
+    """Take back an import of labels. Without a NUMBER, list the imports."""
+    project = open_workspace().project(name)
+    listed = [each for each in project.label_imports() if number in (None, each.id)]
+    say(f"{i.id}: {i.origin}, {i.made_at:%Y-%m-%d %H:%M} UTC, by {i.actor}: {i.summary}" for i in listed)
+    if number is None:
+        say([] if listed else ["There is no import of labels to withdraw."])
+        return
+    if listed and not yes:
+        try:
+            click.confirm("Withdraw these judgements?", abort=True, err=True)
+        except click.Abort as error:
+            if isinstance(error.__context__, KeyboardInterrupt):
+                raise error.__context__ from None
+            raise InputError("Nothing was withdrawn. Answer y, or add --yes.") from None
+    say(project.withdraw_import(number))
 
 
 @click.command()

@@ -68,7 +68,7 @@ def _contents(truth: ProjectTruth) -> bytes:
         "sources": dict(zip(truth.register.names, map(int, truth.register.sizes), strict=True)),
         "widened": bool(truth.widened),
         "simulated": bool(truth.simulated),
-    }
+    } | ({"growth": truth.register.growth} if truth.register.growth else {})
     # A bare ZipInfo has a fixed date, so the same labels give the same checksum.
     with zipfile.ZipFile(contents := io.BytesIO(), "w") as archive:
         archive.writestr(zipfile.ZipInfo("about.json"), json.dumps(about))
@@ -120,11 +120,12 @@ def _truth(about: dict[str, Any], tables: dict[str, pa.Table], checksum: str) ->
         for prefix in _SAMPLES
         if (own := {name.partition("/")[2]: tables[name] for name in tables if name.startswith(f"{prefix}/")})
     ]
-    register = Register(tuple(about["sources"]), tuple(about["sources"].values()), tables["records"]["id"])
+    sizes = about["sources"]
+    register = Register(tuple(sizes), tuple(sizes.values()), tables["records"]["id"], about.get("growth", ()))
     left, right, labels, proposed = (
         np.asarray(tables["pool"][key]) for key in ("left", "right", "label", "proposed")
     )
-    fits = sum(register.sizes) == len(register) and all(len(each.labels) == len(labels) for each in sample)
+    fits = len(register.source) == len(register) and all(len(each.labels) == len(labels) for each in sample)
     if not fits or not ((left >= 0) & (right < len(register)) & np.isin(labels, list(Label))).all():
         raise ValueError("its tables do not agree")
     return ProjectTruth(

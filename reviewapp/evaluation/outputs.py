@@ -27,7 +27,7 @@ def listed_pairs(output: Output, register: Register, link_type: LinkType) -> Lis
     """Pairs as listed; clusters as the pairs inside them, across sources only when linking."""
     if isinstance(output, PairSet):
         return Listed(output.codes)
-    return Inside(output.clusters, register.source if link_type is LinkType.LINK else None)
+    return register.inside(output.clusters, link_type)
 
 
 def predicted_pairs(

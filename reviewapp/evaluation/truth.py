@@ -43,11 +43,16 @@ class ProjectTruth:
     split_samples: "tuple[LabelledSample, LabelledSample] | None" = None
     checksum: str | None = None  # Of the frozen file that it was read from.
 
-    @cached_property
+    @property
     def truth(self) -> "Truth":
+        # Not kept: it points here, and such a cycle would hold the arrays long after their last use.
+        return replace(self._pair_sets, project=self)
+
+    @cached_property
+    def _pair_sets(self) -> "Truth":
         truth = _of_labels(self.name, self.register, self.link_type, self.pool, self.labels)
         sample = Sample(self.pool, self.sample) if self.sample.sampled else None
-        return replace(truth, records_known=True, sample=sample, project=self)
+        return replace(truth, records_known=True, sample=sample)
 
     @cached_property
     def with_split_settled(self) -> "tuple[Truth, Truth]":
@@ -98,7 +103,7 @@ class Truth:
     path: str | None = None  # Of a truth file.
 
     def inside(self, clusters: Integers) -> Inside:
-        return _inside(clusters, self.register, self.link_type)
+        return self.register.inside(clusters, self.link_type)
 
     @cached_property
     def known_pairs(self) -> Inside | None:
@@ -121,10 +126,6 @@ class Truth:
         labels[self.matches.holds(codes)] = Label.MATCH
         labels[self.unsure.holds(codes)] = Label.UNSURE
         return labels
-
-
-def _inside(clusters: Integers, register: Register, link_type: LinkType) -> Inside:
-    return Inside(clusters, register.source if link_type is LinkType.LINK else None)
 
 
 def _of_labels(
@@ -168,7 +169,7 @@ def _unsettled(links: PairSet) -> Listed:
 def _cluster_truth(
     links: ClusterSet, register: Register, link_type: LinkType, complete: bool | None
 ) -> Truth:
-    matches = _inside(links.clusters, register, link_type)
+    matches = register.inside(links.clusters, link_type)
     listed = links.clusters >= 0
     judged: Inside | None
     if complete is False:
@@ -181,7 +182,7 @@ def _cluster_truth(
     # Its matches within a source must not count as non-matches.
     if link_type is LinkType.LINK and matches.count < Inside(links.clusters).count:
         scope = np.zeros(len(listed), dtype=np.int8) if judged is None else judged.clusters
-        judged, reading = _inside(scope, register, link_type), f"{reading}, across sources only"
+        judged, reading = register.inside(scope, link_type), f"{reading}, across sources only"
     return Truth(
         links.origin,
         register,

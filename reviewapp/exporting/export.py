@@ -14,6 +14,7 @@ from reviewapp.exporting import pairs
 from reviewapp.exporting.catalogue import FORMATS, FormatGroup
 from reviewapp.exporting.entities import describe_contradictions, reviewed_clusters
 from reviewapp.formats import tools
+from reviewapp.review.imports import whole_labels
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.snapshot import project_truth
 from reviewapp.store.transaction import ProjectStore, Transaction
@@ -26,13 +27,13 @@ _ZINGG_NEEDS = 5  # Pairs of each label, to train.
 
 def truth_table(store: ProjectStore) -> pa.Table:
     """The labelled pairs: source_l, id_l, source_r, id_r, label, weight."""
-    with store.read() as tx:
+    with whole_labels(store) as tx:
         return pairs.truth_pairs(tx)
 
 
 def warnings(store: ProjectStore) -> list[str]:
     """What someone should know before choosing a format. A download cannot say it afterwards."""
-    with store.read() as tx:
+    with whole_labels(store) as tx:
         notes = [*_label_notes(tx), *_link_notes(tx), *_simulation_notes(tx), *_weight_notes(tx)]
         if len((labelled := pairs.labelled_pairs(tx)).labels):
             notes += _zingg_notes(labelled)
@@ -59,7 +60,7 @@ def export(
     ):
         kind = format
     id_column = id_column or ("unique_id" if format == "splink" else "id")
-    with store.read() as tx, replacing(path) as file:
+    with whole_labels(store) as tx, replacing(path) as file:
         written, notes = _write(tx, file, format, kind, values, id_column)
         if format != "records":
             notes += _simulation_notes(tx)

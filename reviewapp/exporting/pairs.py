@@ -6,29 +6,26 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.domain import Label, LinkType, Order
+from reviewapp.domain import Label
 from reviewapp.errors import InputError
-from reviewapp.evaluation.outputs import predicts, scores_of
+from reviewapp.evaluation.outputs import predicts
 from reviewapp.formats.tools import ExportedRecords, LabelledPairs, Numbers
 from reviewapp.keys.sets import ClusterSet
 from reviewapp.review.history import history_table
 from reviewapp.review.labels import pool_labels
+from reviewapp.review.rounds import in_band
 from reviewapp.review.snapshot import project_truth
-from reviewapp.similarity.fields import unify
-from reviewapp.stats.clusters import count_pairs
 from reviewapp.stats.pairs import decode
 from reviewapp.store.matchers import matcher_output, matchers
 from reviewapp.store.pool import pool_codes
-from reviewapp.store.records import register, sources
+from reviewapp.store.records import fields_table, register
 from reviewapp.store.transaction import Transaction
 
 
 def project_records(tx: Transaction, id_column: str = "id") -> ExportedRecords:
     """Hidden columns are never among the values: they often hold the answer."""
     fields = tx.settings.fields
-    return ExportedRecords(
-        register(tx), unify([source.fields for source in sources(tx)], fields), id_column, fields
-    )
+    return ExportedRecords(register(tx), fields_table(tx, fields), id_column, fields)
 
 
 def labelled_pairs(tx: Transaction) -> LabelledPairs:
@@ -74,18 +71,13 @@ def unlisted_links(tx: Transaction) -> int:
     output = matcher_output(tx, matchers(tx)[0]) if matchers(tx) else None
     if not isinstance(output, ClusterSet):
         return 0
-    implied = count_pairs(output.clusters, register(tx).source, tx.link_type == LinkType.LINK)
+    implied = register(tx).inside(output.clusters, tx.link_type).count
     return implied - int(predicts(output, pool_codes(tx), None, register(tx), tx.link_type).sum())
 
 
 def undecided_in_band(tx: Transaction) -> NDArray[np.bool_]:
     """The pairs that the coordinator asked people to decide, and that have no label yet."""
-    labels, band = pool_labels(tx).labels, tx.settings.band
-    if tx.settings.order == Order.BAND and band and matchers(tx):
-        scores = scores_of(matcher_output(tx, matchers(tx)[0]), pool_codes(tx))
-        if scores is not None:
-            return (scores >= band[0]) & (scores <= band[1]) & (labels < 0)
-    return np.zeros(len(labels), dtype=np.bool_)
+    return in_band(tx) & (pool_labels(tx).labels < 0)
 
 
 def _pair_table(

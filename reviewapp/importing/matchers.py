@@ -16,7 +16,7 @@ from reviewapp.formats.links import read_links
 from reviewapp.keys.numbering import choose_threshold, number_links
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, PairSet
-from reviewapp.review.configuring import features_of
+from reviewapp.review.configuring import FEATURE_INPUTS, features_of
 from reviewapp.review.rounds import cut_short
 from reviewapp.stats.clusters import pairs_inside, together
 from reviewapp.stats.pairs import Codes, locate
@@ -52,7 +52,7 @@ def pairs_for_pool(output: PairSet | ClusterSet, records: Register, link_type: L
     across_only = link_type == LinkType.LINK
     if isinstance(output, ClusterSet):
         limit = max(CLUSTER_PAIRS_AT_LEAST, CLUSTER_PAIRS_A_RECORD * len(records))
-        return np.sort(pairs_inside(output.clusters, records.source, across_only, limit))
+        return pairs_inside(output.clusters, records.source, across_only, limit)
     return output.codes[across_sources(output.codes, records)] if across_only else output.codes
 
 
@@ -92,29 +92,34 @@ def add_matcher(
         matcher = describe_matcher(
             name or default_name(given, {m.name for m in matchers(tx)}), output, threshold
         )
-        if note := _already_stored(tx, matcher, named=bool(name)):
-            return [note]
-        listed = pairs_for_pool(output, register(tx), tx.link_type)
-        grown, _ = with_proposed(tx, listed)
-        progress(f"Comparing {counted(len(grown), 'pair')}")
-        values = features_of(tx, tx.settings.fields, grown) if len(grown) > len(stored_features(tx)) else None
-        pool_seen, (joined, tables) = tx.stamps["pool"], _pool_changes(tx, listed, grown, values)
-    progress("Saving")
-    with staging(store.database, tables | output_table(matcher, output)) as staged, store.write() as tx:
-        if note := _already_stored(tx, matcher, named=bool(name)):
-            return [note]
-        if tx.stamps["pool"] == pool_seen:
-            tx.put(staged)
-        else:  # Other pairs have joined meanwhile, and hold the positions that were meant for these.
-            joined, again = _pool_changes(tx, listed, grown, values)
-            tx.put({name: table for name, table in staged.items() if name not in tables} | again)
-        list_matcher(tx, matcher)
-        cut_short(tx, gently=True)
-        tx.audit("matcher added", matcher.name)
-    return [
-        *output.notes,
-        f"Added the matcher {matcher.name!r}: {counted(joined, 'new pair')} joined the pool.",
-    ]
+    while True:  # Again, if the fields change or another matcher is added meanwhile.
+        with store.read() as tx:
+            if note := _already_stored(tx, matcher, named=bool(name)):
+                return [note]
+            listed = pairs_for_pool(output, register(tx), tx.link_type)
+            grown, _ = with_proposed(tx, listed)
+            progress(f"Comparing {counted(len(grown), 'pair')}")
+            values = (
+                features_of(tx, tx.settings.fields, grown) if len(grown) > len(stored_features(tx)) else None
+            )
+            joined, tables = _pool_changes(tx, listed, grown, values)
+            pool_seen, seen = tx.version("pool"), tx.version("matchers", *FEATURE_INPUTS)
+        progress("Saving")
+        with staging(store.database, tables | output_table(matcher, output)) as staged, store.write() as tx:
+            if tx.version("matchers", *FEATURE_INPUTS) != seen:
+                continue
+            if tx.version("pool") == pool_seen:
+                tx.put(staged)
+            else:  # Labelled pairs have joined meanwhile, and hold the positions that were meant for these.
+                joined, again = _pool_changes(tx, listed, grown, values)
+                tx.put({name: table for name, table in staged.items() if name not in tables} | again)
+            list_matcher(tx, matcher)
+            cut_short(tx, gently=True)
+            tx.audit("matcher added", matcher.name)
+        return [
+            *output.notes,
+            f"Added the matcher {matcher.name!r}: {counted(joined, 'new pair')} joined the pool.",
+        ]
 
 
 def remove_matcher(store: ProjectStore, name: str) -> None:

@@ -1,18 +1,24 @@
-"""The numbering of records: from 0, source after source."""
+"""The numbering of records: from 0, source after source, and then those that came later, as they came."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from reviewapp.domain import RecordKey
+from reviewapp.domain import LinkType, RecordKey
 from reviewapp.errors import NotFoundError
 from reviewapp.keys.inputs import Source
 from reviewapp.stats.clusters import Integers
+from reviewapp.stats.pair_groups import Inside
+
+Growth = Sequence[Sequence[int]]
+"""Each later addition of records: the index of its source, and how many. They are that source's last rows."""
+Rows = TypeVar("Rows", pa.Table, pa.ChunkedArray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +28,15 @@ class Register:
     names: tuple[str, ...]
     sizes: tuple[int, ...]
     ids: pa.ChunkedArray
+    growth: Growth = ()
 
     @classmethod
-    def of(cls, sources: Sequence[Source]) -> Self:
+    def of(cls, sources: Sequence[Source], growth: Growth = ()) -> Self:
         chunks = [chunk.cast(pa.string()) for source in sources for chunk in source.ids.chunks]
         names = tuple(source.name for source in sources)
-        return cls(names, tuple(len(source.ids) for source in sources), pa.chunked_array(chunks, pa.string()))
+        sizes = tuple(len(source.ids) for source in sources)
+        stacked = cls(names, sizes, pa.chunked_array(chunks, pa.string()), growth)
+        return cls(names, sizes, stacked.by_number(stacked.ids), growth)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -35,18 +44,38 @@ class Register:
     @cached_property
     def source(self) -> NDArray[np.int32]:
         """Each record's index in `names`."""
-        return np.repeat(np.arange(len(self.names), dtype=np.int32), self.sizes)
+        first = list(self.sizes)
+        for source, count in self.growth:
+            first[source] -= count
+        sources, counts = np.array([*enumerate(first), *self.growth], dtype=np.int32).reshape(-1, 2).T
+        return np.repeat(sources, counts)
+
+    @cached_property
+    def _stacked_rows(self) -> NDArray[np.int64]:
+        return np.argsort(np.argsort(self.source, kind="stable"))
+
+    def by_number(self, stacked: Rows) -> Rows:
+        """Puts rows that run source after source in the order of the records' numbers."""
+        return stacked.take(self._stacked_rows) if self.growth else stacked
+
+    def locate(self, number: int) -> tuple[int, int]:
+        """A record's source and its row there."""
+        if not 0 <= number < len(self):
+            raise NotFoundError(f"This project has no record number {number}.")
+        source = int(self.source[number])
+        return source, int(self._stacked_rows[number] if self.growth else number) - sum(self.sizes[:source])
+
+    def inside(self, clusters: Integers, link_type: LinkType) -> Inside:
+        """The pairs inside clusters that the link type allows."""
+        return Inside(clusters, self.source if link_type == LinkType.LINK else None)
 
     def key(self, number: int) -> RecordKey:
         return RecordKey(self.names[self.source[number]], self.ids[int(number)].as_py())
 
     def number(self, key: RecordKey) -> int:
-        if key.source in self.names:
-            source = self.names.index(key.source)
-            start = sum(self.sizes[:source])
-            found = int(self.ids.slice(start, self.sizes[source]).index(key.id).as_py())
-            if found >= 0:
-                return start + found
+        for number in np.flatnonzero(pc.equal(self.ids, key.id)).tolist():
+            if self.key(number) == key:
+                return int(number)
         raise NotFoundError(f"There is no record {key.id!r} in source {key.source!r}.")
 
     def keys(self, numbers: Integers) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:

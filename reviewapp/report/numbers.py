@@ -14,12 +14,12 @@ def _digits(value: float, least: int) -> int:
     return least if gap <= 0 else min(max(least, math.ceil(-math.log10(gap)) + (gap < 10**-least)), 9)
 
 
-def decimal(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.{_digits(value, 3)}f}"
+def decimal(value: float | None, digits: int = 3) -> str:
+    return "undefined" if value is None else f"{value:,.{_digits(value, digits) if digits else 0}f}"
 
 
-def percent(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.{_digits(value, 3) - 2}%}"
+def percent(value: float | None, digits: int = 1) -> str:
+    return "undefined" if value is None else f"{value:.{_digits(value, digits + 2) - 2}%}"
 
 
 def with_interval(figure: Interval, form: Callable[[float | None], str] = decimal) -> str:
@@ -27,7 +27,7 @@ def with_interval(figure: Interval, form: Callable[[float | None], str] = decima
 
 
 def whole(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:,.0f}"
+    return decimal(value, 0)
 
 
 def spread(figure: Interval, form: Callable[[float | None], str]) -> str:
@@ -44,3 +44,7 @@ def cut(threshold: float) -> str:
 
 def signed(value: float | None) -> str:
     return ("+" if value and value > 0 else "") + decimal(value)
+
+
+FILTERS = {"cut": cut, "decimal": decimal, "percent": percent}
+"""For every template."""

@@ -20,6 +20,7 @@ from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.requirements import Requirement
 from reviewapp.evaluation.result import Evaluation
 from reviewapp.evaluation.truth import Truth
+from reviewapp.report import numbers
 from reviewapp.report.matcher_report import NAMES, MatcherReport
 from reviewapp.stats.pair_groups import Listed
 from reviewapp.stats.pairs import decode
@@ -31,7 +32,9 @@ if TYPE_CHECKING:
 @cache
 def _templates() -> Environment:
     loader = FileSystemLoader(assets.TEMPLATES)
-    return Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates.filters.update(numbers.FILTERS)
+    return templates
 
 
 def page(

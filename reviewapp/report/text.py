@@ -42,9 +42,7 @@ def _counts(score: Evaluation) -> str:
     lines.append(f"Candidates listed: {assessment.candidates.predicted.count}")
     matches = score.matches
     if score.basis is Basis.ESTIMATED and matches.value is not None:
-        lines.append(
-            f"True matches in the pool: {matches.value:.0f} ({matches.low:.0f} to {matches.high:.0f})"
-        )
+        lines.append(f"True matches in the pool: {with_interval(matches, numbers.whole)}")
     return "\n".join(lines)
 
 

@@ -10,7 +10,8 @@ from reviewapp.domain import Answer, Kind, Label, Record, Status
 from reviewapp.errors import InputError
 from reviewapp.review import judgements
 from reviewapp.review.history import Judgement, Page, judgements_of, page_of
-from reviewapp.review.labels import ANSWER_OF, IS_RULING, pair_ids, pool_labels
+from reviewapp.review.imports import whole_labels
+from reviewapp.review.labels import ANSWER_OF, IS_RULING, RULINGS, pair_ids, pool_labels
 from reviewapp.review.records import pairable
 from reviewapp.stats.contradictions import Contradictions
 from reviewapp.stats.pairs import encode
@@ -40,13 +41,17 @@ class Conflict:
     one_to_one: bool
 
 
+class AlreadyRuledError(InputError):
+    """Another coordinator has ruled on the pair since it was shown."""
+
+
 class Adjudication:
     def __init__(self, store: ProjectStore) -> None:
         self._store = store
 
     def queue(self, *, offset: int = 0, limit: int = 1) -> Page[Case]:
         """The disputed pairs, then the unsure ones."""
-        with self._store.read() as tx:
+        with whole_labels(self._store) as tx:
             query = (
                 select(PairRow.left_record, PairRow.right_record)
                 .where(
@@ -58,7 +63,7 @@ class Adjudication:
 
     def ruled(self, *, offset: int = 0, limit: int = 1) -> Page[Case]:
         """The pairs with a ruling, newest first."""
-        with self._store.read() as tx:
+        with whole_labels(self._store) as tx:
             query = (
                 select(PairRow.left_record, PairRow.right_record)
                 .join(JudgementRow)
@@ -68,7 +73,7 @@ class Adjudication:
             return _cases(tx, query, offset, limit)
 
     def conflicts(self, *, offset: int = 0, limit: int = 10) -> Page[Conflict]:
-        with self._store.read() as tx:
+        with whole_labels(self._store) as tx:
             found, conflicts = contradictions(tx), []
             for each in islice(found.trace(offset), limit):
                 links = [
@@ -80,7 +85,7 @@ class Adjudication:
 
     def case(self, left: int, right: int) -> Case:
         """By record numbers."""
-        with self._store.read() as tx:
+        with whole_labels(self._store) as tx:
             return _case(tx, *sorted((left, right)))
 
     def rule(
@@ -92,8 +97,12 @@ class Adjudication:
         comment: str | None = None,
         *,
         seen: bool = False,
+        shown: int | None = None,
     ) -> None:
-        """`seen` says that a matcher's answer was in view, which the history keeps."""
+        """`seen` says that a matcher's answer was in view, which the history keeps.
+
+        `shown` is how many of the pair's judgements were in view. Another's ruling since is not overruled.
+        """
         with self._store.write() as tx:
             one, other = record(tx, left), record(tx, right)
             if not pairable(tx, left)[right]:
@@ -102,6 +111,9 @@ class Adjudication:
             (pair_id,) = pair_ids(tx, admit(tx, encode([left], [right])))
             ruling = (Answer(answer), coordinator, kind, comment, True)
             before = judgements_of(tx, pair_id)
+            for since in [] if shown is None else before[shown:]:
+                if since.kind in RULINGS and since.reviewer != coordinator:
+                    raise AlreadyRuledError(f"{since.reviewer} has just ruled on that pair.")
             if not any((j.answer, j.reviewer, j.kind, j.comment, j.standing) == ruling for j in before):
                 user = ensure_user(tx.connection, coordinator)
                 judgements.append(tx, [judgements.NewJudgement(pair_id, user, Answer(answer), kind, comment)])

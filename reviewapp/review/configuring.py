@@ -15,40 +15,50 @@ from reviewapp.store.matchers import matchers
 from reviewapp.store.models import PairRow
 from reviewapp.store.parts import staging
 from reviewapp.store.pool import Features, features_table, pool_codes
-from reviewapp.store.records import register, source_infos, sources
+from reviewapp.store.records import fields_table, register, source_infos
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
 
+# Features worked out from a snapshot fit the project only while these stamps stay the same.
+FEATURE_INPUTS = ("features", "records")
 
-def configure(store: ProjectStore, changes: dict[str, Any]) -> None:
-    with store.read() as tx:
-        wanted = _changed(tx, changes)
-        tables = {}
-        if _correspondence(wanted) != _correspondence(tx.settings):
-            tables = features_table(features_of(tx, wanted.fields, pool_codes(tx)))
-    with staging(store.database, tables) as staged, store.write() as tx:
-        old, new = tx.settings, _changed(tx, changes)
-        if new == old:
-            return
-        tx.update(settings=asdict(new))
-        tx.stamp("settings")
-        tx.settings = new
-        tx.put(staged)
-        if (new.order, new.band) != (old.order, old.band):
-            cut_short(tx)
-        if (new.reviews_per_pair, new.overlap) != (old.reviews_per_pair, old.overlap):
-            drawn = select(PairRow.id).where(PairRow.project_id == tx.project_id, PairRow.rank.is_not(None))
-            settle(tx, tx.connection.scalars(drawn).all())
-        tx.audit(
-            "settings changed", ", ".join(name for name in vars(new) if vars(new)[name] != vars(old)[name])
-        )
+
+def configure(store: ProjectStore, changes: dict[str, Any], if_version: str | None = None) -> None:
+    while True:
+        with store.read() as tx:
+            wanted, seen, tables = _changed(tx, changes), tx.version(*FEATURE_INPUTS), {}
+            if _correspondence(wanted) != _correspondence(tx.settings):
+                tables = features_table(features_of(tx, wanted.fields, pool_codes(tx)))
+        with staging(store.database, tables) as staged, store.write() as tx:
+            if if_version and if_version != tx.settings.version:
+                raise InputError(
+                    "The settings were changed elsewhere while this page was open. Open Settings again "
+                    "to see them, or save once more to replace them with these."
+                )
+            if tx.version(*FEATURE_INPUTS) == seen:
+                tx.put(staged)
+                _apply(tx, tx.settings, _changed(tx, changes))
+                return
 
 
 def features_of(tx: Transaction, fields: tuple[Field, ...], codes: Codes) -> Features:
     from reviewapp.similarity.features import pair_features
-    from reviewapp.similarity.fields import unify
 
-    return pair_features(unify([source.fields for source in sources(tx)], fields), register(tx).source, codes)
+    return pair_features(fields_table(tx, fields), register(tx).source, codes)
+
+
+def _apply(tx: Transaction, old: Settings, new: Settings) -> None:
+    if new == old:
+        return
+    tx.update(settings=asdict(new))
+    tx.stamp("settings")
+    tx.settings = new
+    if (new.order, new.band) != (old.order, old.band):
+        cut_short(tx)
+    if (new.reviews_per_pair, new.overlap) != (old.reviews_per_pair, old.overlap):
+        drawn = select(PairRow.id).where(PairRow.project_id == tx.project_id, PairRow.rank.is_not(None))
+        settle(tx, tx.connection.scalars(drawn).all())
+    tx.audit("settings changed", ", ".join(name for name in vars(new) if vars(new)[name] != vars(old)[name]))
 
 
 def _changed(tx: Transaction, changes: dict[str, Any]) -> Settings:

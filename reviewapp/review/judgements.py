@@ -1,26 +1,50 @@
 """Appending judgements."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import bindparam, insert, update
+from sqlalchemy import Row, bindparam, exists, insert, select, update
 
-from reviewapp.domain import Answer, Kind
+from reviewapp.domain import Answer, ImportState, Kind, TaskState
 from reviewapp.errors import InputError
 from reviewapp.review.labels import IDS, IS_RULING, RULINGS, batches, settle
-from reviewapp.store.models import JudgementRow, now
+from reviewapp.store.models import ImportRow, JudgementRow, RecordTaskRow, TaskRow, now
 from reviewapp.store.transaction import Transaction
 
 COMMENT_LIMIT = 2000
+
+Vote = Row[*tuple[Any, ...]]
+"""A stored judgement's columns."""
 
 _RETIRE = (
     update(JudgementRow).where(JudgementRow.pair_id.in_(IDS), JudgementRow.standing).values(standing=False)
 )
 _RETIRE_RULING = _RETIRE.where(IS_RULING)
 _RETIRE_VOTE = _RETIRE.where(JudgementRow.reviewer_id == bindparam("reviewer"), ~IS_RULING)
-_APPEND = insert(JudgementRow)
+_APPEND = insert(JudgementRow.metadata.tables["judgements"])
+WITHDRAWN = exists().where(
+    ImportRow.id == JudgementRow.import_id,
+    ImportRow.state.in_([ImportState.WITHDRAWING, ImportState.WITHDRAWN]),
+)
+# Undoing a task or an import takes back its judgements, even those that have been superseded.
+_UNDONE = (
+    WITHDRAWN
+    | exists().where(
+        RecordTaskRow.id == JudgementRow.record_task_id, RecordTaskRow.state != TaskState.ANSWERED
+    )
+    | exists().where(
+        TaskRow.pair_id == JudgementRow.pair_id,
+        TaskRow.reviewer_id == JudgementRow.reviewer_id,
+        TaskRow.kind == JudgementRow.kind,
+        TaskRow.state != TaskState.ANSWERED,
+    )
+)
+_EARLIER = select(JudgementRow.replaced_id, JudgementRow.record_task_id, _UNDONE).where(
+    JudgementRow.id == bindparam("id")
+)
 
 
 @dataclass(frozen=True)
@@ -35,11 +59,12 @@ class NewJudgement:
     replaced_id: int | None = None
     made_at: datetime = field(default_factory=now)
     standing: bool = True
+    import_id: int | None = None
 
-    @property
-    def seat(self) -> tuple[int, int | None]:
-        """A pair has one standing vote from each reviewer, and one standing ruling from anyone."""
-        return self.pair_id, None if self.kind in RULINGS else self.reviewer_id
+
+def seat(judgement: NewJudgement | Vote) -> tuple[int, int | None]:
+    """A pair has one standing vote from each reviewer, and one standing ruling from anyone."""
+    return judgement.pair_id, None if judgement.kind in RULINGS else judgement.reviewer_id
 
 
 def checked_comment(comment: str | None) -> str | None:
@@ -53,7 +78,7 @@ def append(tx: Transaction, judgements: Sequence[NewJudgement]) -> None:
     """Each standing judgement supersedes the one that had its seat."""
     if not judgements:
         return
-    latest = {each.seat: each for each in judgements if each.standing}
+    latest = {seat(each): each for each in judgements if each.standing}
     pairs_of = defaultdict(list)
     for pair, reviewer in latest:
         pairs_of[reviewer].append(pair)
@@ -61,7 +86,7 @@ def append(tx: Transaction, judgements: Sequence[NewJudgement]) -> None:
         for ids in batches(pairs):
             tx.run(_RETIRE_VOTE if reviewer else _RETIRE_RULING, ids=ids, reviewer=reviewer)
     rows = [
-        {**vars(each), "project_id": tx.project_id, "standing": latest.get(each.seat) is each}
+        {**vars(each), "project_id": tx.project_id, "standing": latest.get(seat(each)) is each}
         for each in judgements
     ]
     tx.connection.execute(_APPEND, rows)
@@ -71,3 +96,26 @@ def append(tx: Transaction, judgements: Sequence[NewJudgement]) -> None:
 def withdraw(tx: Transaction, pair_id: int, reviewer_id: int, kind: Kind) -> None:
     tx.run(_RETIRE_VOTE.where(JudgementRow.kind == kind), ids=[pair_id], reviewer=reviewer_id)
     settle(tx, [pair_id])
+
+
+def take_back(tx: Transaction, votes: Collection[Vote], *, restore: bool = True) -> None:
+    """Retires standing judgements and, with `restore`, lets those that they superseded stand again."""
+    earlier = [found for vote in votes if restore and (found := _superseded(tx, vote))]
+    for ids, standing in (([vote.id for vote in votes], False), (earlier, True)):
+        for some in batches(ids):
+            tx.connection.execute(
+                update(JudgementRow).where(JudgementRow.id.in_(some)).values(standing=standing)
+            )
+    if votes:
+        settle(tx, list({vote.pair_id for vote in votes}))
+
+
+def _superseded(tx: Transaction, vote: Vote) -> int | None:
+    """From this judgement back, the first that is neither of the same record review nor undone."""
+    judgement: int | None = vote.replaced_id
+    while judgement:
+        earlier, task, is_undone = tx.run(_EARLIER, id=judgement).one()
+        if not is_undone and (task is None or task != vote.record_task_id):
+            break
+        judgement = earlier
+    return judgement

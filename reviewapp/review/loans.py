@@ -1,69 +1,43 @@
-"""Tasks: lending a queued pair to one reviewer, and taking the answer back."""
+"""The life of a task, whether of a pair or a record: lent, then answered or skipped, and perhaps reopened.
 
-import random
-from datetime import datetime, timedelta
-from typing import Any
+An open task holds its pair or record until it expires. It can still be answered after that.
+"""
 
-from sqlalchemy import DateTime, Integer, Row, bindparam, exists, func, insert, select, update
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from functools import cache
+from typing import Any, ClassVar, Self
 
-from reviewapp.domain import Answer, Kind, Task, TaskState
+from sqlalchemy import (
+    ColumnElement,
+    DateTime,
+    Integer,
+    Row,
+    Select,
+    bindparam,
+    exists,
+    insert,
+    select,
+    update,
+)
+
+from reviewapp.domain import TaskState
 from reviewapp.errors import NotFoundError
-from reviewapp.review import judgements
-from reviewapp.review.judgements import NewJudgement
-from reviewapp.review.labels import IS_RULING, QUEUED, settle
-from reviewapp.store.models import JudgementRow, PairRow, SetAsideRow, TaskRow, now
-from reviewapp.store.records import record
+from reviewapp.store.models import LoanRow, RecordTaskRow, SetAsideRow, TaskRow, now
 from reviewapp.store.transaction import Transaction
-from reviewapp.store.users import ensure_user
+from reviewapp.store.users import ensure_user, find_user
 
 Loan = Row[*tuple[Any, ...]]
-"""A task's columns, with its pair's `left_record`, `right_record` and `rank`."""
+"""A task's columns."""
 
 LARGEST_ID = 2**31 - 1
 
-_REVIEWER, _PROJECT = bindparam("reviewer", type_=Integer()), bindparam("project", type_=Integer())
-_NOW = bindparam("now", type_=DateTime())
-_LIVE = (TaskRow.state == TaskState.OPEN) & (TaskRow.expires_at > _NOW)
-_MINE = (
-    select(TaskRow.__table__, PairRow.left_record, PairRow.right_record, PairRow.rank)
-    .join(PairRow)
-    .where(TaskRow.project_id == _PROJECT, TaskRow.reviewer_id == _REVIEWER)
-)
-_BY_ID = _MINE.where(TaskRow.id == bindparam("task"))
-_BY_PAIR = _MINE.where(TaskRow.pair_id == bindparam("pair"))
-# The earliest first, so that what was undone comes back before the pair that was on screen.
-_IN_HAND = _MINE.where(_LIVE).order_by(TaskRow.id + 0).limit(1)
-_LAST_IN_STATE = _MINE.where(TaskRow.state == bindparam("state")).order_by(TaskRow.changed_at.desc()).limit(1)
+REVIEWER, PROJECT = bindparam("reviewer", type_=Integer()), bindparam("project", type_=Integer())
+SET_ASIDE = exists().where(SetAsideRow.project_id == PROJECT, SetAsideRow.user_id == REVIEWER)
 
-_NEW_TO_ME = (
-    PairRow.project_id == _PROJECT,
-    ~exists().where(
-        TaskRow.pair_id == PairRow.id, TaskRow.reviewer_id == _REVIEWER, TaskRow.state != TaskState.OPEN
-    ),
-    ~exists().where(
-        JudgementRow.pair_id == PairRow.id, JudgementRow.reviewer_id + 0 == _REVIEWER, JudgementRow.standing
-    ),
-)
-_ON_LOAN = select(func.count()).where(TaskRow.pair_id == PairRow.id, _LIVE).scalar_subquery()
-_SET_ASIDE = exists().where(SetAsideRow.project_id == _PROJECT, SetAsideRow.user_id == _REVIEWER)
-_IS_SET_ASIDE = select(_SET_ASIDE)
-_LAPSED = select(TaskRow.id).where(TaskRow.pair_id == PairRow.id, TaskRow.reviewer_id == _REVIEWER)
-_TO_LEND = (
-    select(PairRow.id, _LAPSED.scalar_subquery().label("lapsed")).where(~_SET_ASIDE, *_NEW_TO_ME).limit(1)
-)
-_FIRST_FREE = _TO_LEND.where(QUEUED, PairRow.wanted > _ON_LOAN).order_by(PairRow.rank)
-_HELD = select(func.count(PairRow.id)).where(QUEUED, *_NEW_TO_ME, PairRow.wanted <= _ON_LOAN)
-_WAITING = select(func.count(PairRow.id)).where(QUEUED, *_NEW_TO_ME)
-# Scattered, so that a run of checks does not follow the order of the file that they were imported from.
-_KNOWN = _TO_LEND.where(PairRow.known, ~QUEUED).order_by(PairRow.id % 1009 * 619 % 1009)
-_MY_ANSWER = select(JudgementRow.answer, JudgementRow.comment).where(
-    JudgementRow.pair_id == bindparam("pair"),
-    JudgementRow.reviewer_id + 0 == _REVIEWER,
-    JudgementRow.standing,
-    ~IS_RULING,
-)
-_LEND = insert(TaskRow)
-_CHANGE = update(TaskRow).where(TaskRow.id == bindparam("task"))
+
+def live(table: type[LoanRow]) -> ColumnElement[bool]:
+    return (table.state == TaskState.OPEN) & (table.expires_at > bindparam("now", type_=DateTime()))
 
 
 def term(tx: Transaction) -> dict[str, Any]:
@@ -73,98 +47,117 @@ def term(tx: Transaction) -> dict[str, Any]:
     return {"state": TaskState.OPEN, "changed_at": start, "expires_at": end}
 
 
+def under_review(tx: Transaction) -> bool:
+    """Whether anyone holds a task."""
+    held = (exists().where(table.project_id == PROJECT, live(table)) for table in (TaskRow, RecordTaskRow))
+    return any(tx.run(select(*held), now=now()).one())
+
+
+def recall_loans(tx: Transaction, reviewer_id: int) -> None:
+    """Frees what a reviewer holds."""
+    for table in (TaskRow, RecordTaskRow):
+        held = update(table).filter_by(
+            project_id=tx.project_id, reviewer_id=reviewer_id, state=TaskState.OPEN
+        )
+        tx.connection.execute(held.values(expires_at=now()))
+
+
+class _Statements:
+    """Built once for each kind of task, since building one takes longer than running it."""
+
+    def __init__(self, kind: "type[Loans]") -> None:
+        table = kind.table
+        self.mine = kind.columns.where(table.project_id == PROJECT, table.reviewer_id == REVIEWER)
+        self.by_id = self.mine.where(table.id == bindparam("task"))
+        queue = self.mine.where(*kind.same_queue)
+        # The earliest first, so that what was undone comes back before the task that was on screen.
+        self.in_hand = queue.where(live(table)).order_by(table.id + 0).limit(1)
+        self.last = queue.where(table.state == bindparam("state")).order_by(table.changed_at.desc()).limit(1)
+        self.lend = insert(table).returning(table.id)
+        self.change = update(table).where(table.id == bindparam("task"))
+
+
+_statements: Callable[["type[Loans]"], _Statements] = cache(_Statements)
+
+
 class Loans:
-    """One reviewer's tasks, within one transaction."""
+    """One reviewer's tasks of one kind, within one transaction. A subclass says what to lend and to store."""
 
-    def __init__(self, tx: Transaction, reviewer: str, reviewer_id: int | None = None) -> None:
-        self.tx = tx
-        self.reviewer = reviewer
-        self.id = ensure_user(tx.connection, reviewer) if reviewer_id is None else reviewer_id
+    noun: ClassVar[str]
+    table: ClassVar[type[LoanRow]]
+    columns: ClassVar[Select[*tuple[Any, ...]]]
+    same_queue: ClassVar[tuple[ColumnElement[bool], ...]] = ()  # Where a kind has several: `queue` binds it.
 
-    def next(self) -> Loan | None:
-        """The task in hand, else the first free pair in the queue."""
-        if loan := self._first(_IN_HAND, now=now()):
-            self.tx.run(_CHANGE, task=loan.id, **term(self.tx))
-            return loan
-        free = self._first(_FIRST_FREE, now=now())
-        if free is None:
-            return None
-        if self._due_for_check(free.id) and (known := self._first(_KNOWN)):
-            return self._lend(known, Kind.CHECK)
-        return self._lend(free, Kind.REVIEW)
+    def __init__(self, tx: Transaction, reviewer: str, reviewer_id: int, queue: Mapping[str, Any]) -> None:
+        self.tx, self.reviewer, self.id, self.queue = tx, reviewer, reviewer_id, queue
+        self.sql = _statements(type(self))
 
-    def is_set_aside(self) -> bool:
-        return bool(self.tx.run(_IS_SET_ASIDE, reviewer=self.id).scalar())
+    @classmethod
+    def writing(cls, tx: Transaction, reviewer: str, **queue: Any) -> Self:
+        return cls(tx, reviewer, ensure_user(tx.connection, reviewer), queue)
 
-    def held_by_others(self) -> int:
-        count: int = self.tx.run(_HELD, reviewer=self.id, now=now()).scalar_one()
-        return count
-
-    def waiting(self) -> int:
-        count: int = self.tx.run(_WAITING, reviewer=self.id).scalar_one()
-        return count
+    @classmethod
+    def reading(cls, tx: Transaction, reviewer: str, **queue: Any) -> Self:
+        """A name that is new is not registered, and has no tasks."""
+        return cls(tx, reviewer, find_user(tx.connection, reviewer) or 0, queue)
 
     def get(self, task_id: int) -> Loan:
-        loan = self._first(_BY_ID, task=task_id) if 0 < task_id <= LARGEST_ID else None
+        loan = self.first(self.sql.by_id, task=task_id) if 0 < task_id <= LARGEST_ID else None
         if loan is None:
-            raise NotFoundError(f"{self.reviewer} has no task {task_id} in this project.")
+            raise NotFoundError(f"{self.reviewer} has no {self.noun} {task_id} in this project.")
+        return loan
+
+    def in_hand(self) -> Loan | None:
+        """Asking for it starts its term afresh."""
+        if loan := self.first(self.sql.in_hand):
+            self.reopen(loan.id)
         return loan
 
     def last_closed(self) -> Loan | None:
-        last = [self._first(_LAST_IN_STATE, state=state) for state in (TaskState.ANSWERED, TaskState.SKIPPED)]
+        last = [self.first(self.sql.last, state=state) for state in (TaskState.ANSWERED, TaskState.SKIPPED)]
         return max(filter(None, last), key=lambda loan: (loan.changed_at, loan.id), default=None)
 
-    def answer(self, task_id: int, answer: Answer, comment: str | None = None) -> None:
-        """An answer is kept even if its loan has run out. The same answer sent again changes nothing."""
-        loan, text = self.get(task_id), judgements.checked_comment(comment)
-        if loan.state == TaskState.ANSWERED:
-            before = self._first(_MY_ANSWER, pair=loan.pair_id)
-            if before and before.answer == answer and (comment is None or text == before.comment):
-                return
-        # A changed answer keeps its place, so that undo still goes back through the pairs as they came.
-        moment = None if loan.state == TaskState.ANSWERED else self._close(loan, TaskState.ANSWERED)
-        seconds = (
-            (moment - loan.changed_at).total_seconds() if moment and loan.state == TaskState.OPEN else None
-        )
-        judgements.append(self.tx, [NewJudgement(loan.pair_id, self.id, answer, loan.kind, text, seconds)])
+    def is_set_aside(self) -> bool:
+        return bool(self.tx.run(select(SET_ASIDE), reviewer=self.id).scalar())
+
+    def lend(self, **columns: Any) -> Loan:
+        row = {"project_id": self.tx.project_id, "reviewer_id": self.id, **columns, **term(self.tx)}
+        return self.get(self.tx.connection.execute(self.sql.lend, row).scalar_one())
+
+    def reopen(self, task_id: int, **columns: Any) -> None:
+        self.change(task_id, **columns, **term(self.tx))
+
+    def mark_answered(self, loan: Loan, **columns: Any) -> float | None:
+        """Returns the seconds since it was shown, if it was open."""
+        # A changed answer keeps its place, so that undo still goes back through the tasks as they came.
+        moment = loan.changed_at if loan.state == TaskState.ANSWERED else now()
+        self.change(loan.id, state=TaskState.ANSWERED, changed_at=moment, **columns)
+        return (moment - loan.changed_at).total_seconds() if loan.state == TaskState.OPEN else None
 
     def skip(self, task_id: int) -> None:
-        loan = self.get(task_id)
-        if loan.state == TaskState.OPEN:
-            self._close(loan, TaskState.SKIPPED)
-            settle(self.tx, [loan.pair_id])
+        """A task that is answered stays so."""
+        if (loan := self.get(task_id)).state == TaskState.OPEN:
+            self.change(task_id, state=TaskState.SKIPPED, changed_at=now())
+            self._skipped(loan)
 
     def undo(self, task_id: int | None) -> Loan | None:
+        """Reopens a task, by default the last one closed."""
         loan = self.last_closed() if task_id is None else self.get(task_id)
         if loan is not None and loan.state != TaskState.OPEN:
-            self.tx.run(_CHANGE, task=loan.id, **term(self.tx))
-            judgements.withdraw(self.tx, loan.pair_id, self.id, loan.kind)
+            self.reopen(loan.id)
+            self._withdraw(loan)
         return loan
 
-    def task(self, loan: Loan) -> Task:
-        return Task(
-            loan.id, self.reviewer, record(self.tx, loan.left_record), record(self.tx, loan.right_record)
-        )
+    def change(self, task_id: int, **columns: Any) -> None:
+        self.tx.run(self.sql.change, task=task_id, **columns)
 
-    def _close(self, loan: Loan, state: TaskState) -> datetime:
-        moment = now()
-        self.tx.run(_CHANGE, task=loan.id, state=state, changed_at=moment)
-        return moment
+    def first(self, statement: Select[*tuple[Any, ...]], **values: Any) -> Loan | None:
+        """Runs a query in which `:reviewer` is this reviewer and `:now` the time."""
+        return self.tx.run(statement, reviewer=self.id, now=now(), **self.queue, **values).first()
 
-    def _lend(self, pair: Row[*tuple[Any, ...]], kind: Kind) -> Loan | None:
-        if pair.lapsed:
-            self.tx.run(_CHANGE, task=pair.lapsed, kind=kind, **term(self.tx))
-        else:
-            whose = {"project_id": self.tx.project_id, "pair_id": pair.id, "reviewer_id": self.id}
-            self.tx.connection.execute(_LEND, {**whose, "kind": kind, **term(self.tx)})
-        return self._first(_BY_PAIR, pair=pair.id)
+    def _skipped(self, loan: Loan) -> None:
+        """What else a skip changes."""
 
-    def _due_for_check(self, pair_id: int) -> bool:
-        share = self.tx.settings.known_share
-        if not share:
-            return False
-        last = self.last_closed()
-        return random.Random(f"{self.tx.project.seed} {pair_id} {last and last.id}").random() < share
-
-    def _first(self, statement: Any, **values: Any) -> Loan | None:
-        return self.tx.run(statement, reviewer=self.id, **values).first()
+    def _withdraw(self, loan: Loan) -> None:
+        """Takes back the judgements of a task that was reopened."""
+        raise NotImplementedError

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, insert, select
 
-from reviewapp.domain import Answer, Kind, TaskState
+from reviewapp.domain import Answer, Kind
 from reviewapp.errors import NotFoundError
+from reviewapp.review.imports import whole_labels
 from reviewapp.review.labels import LABEL_OF, settle
+from reviewapp.review.loans import recall_loans
 from reviewapp.stats.agreement import ReviewerAgreement, agreement
-from reviewapp.store.models import JudgementRow, PairRow, SetAsideRow, TaskRow, UserRow, now
+from reviewapp.store.models import JudgementRow, PairRow, SetAsideRow, UserRow
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import find_user
 
@@ -39,7 +41,7 @@ class Quality:
         self._store = store
 
     def report(self) -> TeamWork:
-        with self._store.read() as tx:
+        with whole_labels(self._store) as tx:
             return tx.cached("team work", ["labels"], lambda: _team_work(tx))
 
     def set_aside(self, reviewer: str) -> None:
@@ -51,18 +53,15 @@ class Quality:
 
     def _change(self, reviewer: str, *, aside: bool) -> None:
         with self._store.write() as tx:
-            user = find_user(tx.connection, reviewer)
-            theirs = select(JudgementRow.pair_id).filter_by(project_id=tx.project_id, reviewer_id=user or 0)
+            user = find_user(tx.connection, reviewer) or 0
+            theirs = select(JudgementRow.pair_id).filter_by(project_id=tx.project_id, reviewer_id=user)
             pairs = tx.connection.scalars(theirs.distinct()).all()
             if not pairs:
                 raise NotFoundError(f"{reviewer} has judged nothing in this project.")
             tx.connection.execute(delete(SetAsideRow).filter_by(project_id=tx.project_id, user_id=user))
             if aside:
                 tx.connection.execute(insert(SetAsideRow).values(project_id=tx.project_id, user_id=user))
-                held = update(TaskRow).filter_by(
-                    project_id=tx.project_id, reviewer_id=user, state=TaskState.OPEN
-                )
-                tx.connection.execute(held.values(expires_at=now()))
+                recall_loans(tx, user)
             settle(tx, pairs)
             tx.audit("work set aside" if aside else "work restored", reviewer)
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from reviewapp.domain import Answer, Task
 from reviewapp.errors import ReviewAppError
 from reviewapp.review.history import Pace, pace_of
-from reviewapp.review.loans import Loan, Loans
-from reviewapp.review.rounds import TURNS, head_start, open_round, round_count, stored_round, undrawn
+from reviewapp.review.loans import Loan
+from reviewapp.review.pair_loans import PairLoans
+from reviewapp.review.rounds import TURNS, head_start, open_round, round_count, round_sizes, undrawn
 from reviewapp.store.transaction import ProjectStore, Transaction
-from reviewapp.store.users import find_user
 
 SMALLEST_LEAD = 6
 
@@ -56,7 +56,7 @@ class Planner:
             return
         number, turn = divmod(loan.rank, TURNS)
         lead = max(self._lead, head_start(tx))
-        if number == round_count(tx) - 1 and len(stored_round(tx, number).positions) - turn <= lead:
+        if number == round_count(tx) - 1 and round_sizes(tx)[number] - turn <= lead:
             threading.Thread(target=self._open_quietly, args=(tx.store, number + 1), daemon=True).start()
 
     def _open_quietly(self, store: ProjectStore, after: int) -> None:
@@ -78,7 +78,7 @@ class Queue:
     def judge(self, reviewer: str, task_id: int, answer: str, comment: str | None = None) -> None:
         """Stores an answer, or changes one."""
         with self._store.write() as tx:
-            Loans(tx, reviewer).answer(task_id, Answer(answer), comment)
+            PairLoans.writing(tx, reviewer).answer(task_id, Answer(answer), comment)
 
     def judge_and_next(
         self, reviewer: str, task_id: int, answer: str, comment: str | None = None
@@ -91,13 +91,13 @@ class Queue:
     def undo(self, reviewer: str, task_id: int | None = None) -> Task | None:
         """Reopens the last task answered or skipped. Naming the task makes a repeated request harmless."""
         with self._store.write() as tx:
-            loans = Loans(tx, reviewer)
+            loans = PairLoans.writing(tx, reviewer)
             loan = loans.undo(task_id)
             return loans.task(loan) if loan else None
 
     def position(self, reviewer: str) -> QueuePosition:
         with self._store.read() as tx:
-            loans = _reading(tx, reviewer)
+            loans = PairLoans.reading(tx, reviewer)
             last = loans.last_closed()
             left = undrawn(tx) + loans.waiting()
             if tx.settings.known_share:  # An exact count would stand still after a known-answer pair.
@@ -106,23 +106,23 @@ class Queue:
 
     def is_set_aside(self, reviewer: str) -> bool:
         with self._store.read() as tx:
-            return _reading(tx, reviewer).is_set_aside()
+            return PairLoans.reading(tx, reviewer).is_set_aside()
 
     def task(self, reviewer: str, task_id: int) -> Task:
         """One of this reviewer's own tasks, open or not."""
         with self._store.read() as tx:
-            loans = _reading(tx, reviewer)
+            loans = PairLoans.reading(tx, reviewer)
             return loans.task(loans.get(task_id))
 
     def held(self, reviewer: str) -> int:
         """How many pairs this reviewer would get if they were not on loan to others."""
         with self._store.read() as tx:
-            return _reading(tx, reviewer).held_by_others()
+            return PairLoans.reading(tx, reviewer).held_by_others()
 
-    def _then_next(self, reviewer: str, first: Callable[[Loans], None]) -> Task | None:
+    def _then_next(self, reviewer: str, first: Callable[[PairLoans], None]) -> Task | None:
         """One transaction for both steps, and so one wait for the disk."""
         with self._store.write() as tx:
-            loans = Loans(tx, reviewer)
+            loans = PairLoans.writing(tx, reviewer)
             first(loans)
             if loan := loans.next():
                 self._planner.note_loan(tx, loan)
@@ -131,7 +131,3 @@ class Queue:
         if set_aside or not self._planner.open(self._store, rounds):
             return None
         return self.next_task(reviewer)
-
-
-def _reading(tx: Transaction, reviewer: str) -> Loans:
-    return Loans(tx, reviewer, find_user(tx.connection, reviewer) or 0)

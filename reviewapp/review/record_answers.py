@@ -1,18 +1,18 @@
 """What a record review does to its reviewer's judgements, and how that is taken back."""
 
-from collections.abc import Collection, Sequence
-from itertools import combinations
-from typing import Any
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, exists, select, update
+from sqlalchemy import ColumnElement, select
 
-from reviewapp.domain import Answer, Kind, LinkType, TaskState
+from reviewapp.domain import Answer, Kind
 from reviewapp.review import judgements
-from reviewapp.review.judgements import NewJudgement
-from reviewapp.review.labels import IS_RULING, batches, pair_ids, settle
-from reviewapp.stats.pairs import encode
-from reviewapp.store.models import JudgementRow, PairRow, RecordTaskRow, TaskRow
+from reviewapp.review.judgements import NewJudgement, Vote
+from reviewapp.review.labels import IS_RULING, pair_ids
+from reviewapp.review.loans import Loan
+from reviewapp.stats.pairs import decode, encode
+from reviewapp.store.models import JudgementRow, PairRow
 from reviewapp.store.pool import admit
 from reviewapp.store.records import register
 from reviewapp.store.transaction import Transaction
@@ -20,22 +20,8 @@ from reviewapp.store.transaction import Transaction
 # Up to this size every pair of an entity is judged; beyond it only those with the record under review.
 ALL_PAIRS_LIMIT = 50
 
-Loan = Row[*tuple[Any, ...]]
-"""A record task's columns."""
-Vote = Row[*tuple[Any, ...]]
-"""A standing judgement's columns."""
 Ends = tuple[int, int]
 """A pair's record numbers, the lower first."""
-
-# Undoing a task takes back its judgements, even those that a record review has superseded.
-_UNDONE = exists().where(
-    RecordTaskRow.id == JudgementRow.record_task_id, RecordTaskRow.state != TaskState.ANSWERED
-) | exists().where(
-    TaskRow.pair_id == JudgementRow.pair_id,
-    TaskRow.reviewer_id == JudgementRow.reviewer_id,
-    TaskRow.kind == JudgementRow.kind,
-    TaskRow.state != TaskState.ANSWERED,
-)
 
 
 def present_answers(tx: Transaction, loan: Loan) -> dict[int, Answer]:
@@ -52,8 +38,8 @@ def store(tx: Transaction, loan: Loan, picked: list[int], others: Sequence[int],
     answers |= dict.fromkeys(_matches(tx, loan.record, picked), Answer.MATCH)
     new = {ends: said for ends, said in answers.items() if _replaces(loan, ends, said, votes.get(ends))}
     own = _votes(tx, loan, JudgementRow.record_task_id == loan.id)
-    _take_back(
-        tx, loan, [vote for ends, vote in own.items() if loan.record not in ends and ends not in answers]
+    judgements.take_back(
+        tx, [vote for ends, vote in own.items() if loan.record not in ends and ends not in answers]
     )
     lefts, rights = np.array(list(new), dtype=np.int64).reshape(-1, 2).T
     made = []
@@ -66,7 +52,7 @@ def store(tx: Transaction, loan: Loan, picked: list[int], others: Sequence[int],
 
 
 def withdraw(tx: Transaction, loan: Loan) -> None:
-    _take_back(tx, loan, _votes(tx, loan, JudgementRow.record_task_id == loan.id).values())
+    judgements.take_back(tx, _votes(tx, loan, JudgementRow.record_task_id == loan.id).values())
 
 
 def _ends(one: int, other: int) -> Ends:
@@ -74,12 +60,12 @@ def _ends(one: int, other: int) -> Ends:
 
 
 def _matches(tx: Transaction, number: int, picked: list[int]) -> list[Ends]:
-    source = register(tx).source
-    implied = combinations(picked if len(picked) < ALL_PAIRS_LIMIT else [], 2)
-    return [
-        *(_ends(number, other) for other in picked),
-        *(_ends(a, b) for a, b in implied if tx.link_type != LinkType.LINK or source[a] != source[b]),
-    ]
+    entity = np.full(len(register(tx)), -1, dtype=np.int8)
+    entity[picked if len(picked) < ALL_PAIRS_LIMIT else []] = 0
+    implied = (
+        zip(*decode(codes), strict=True) for codes in register(tx).inside(entity, tx.link_type).batches()
+    )
+    return [*(_ends(number, other) for other in picked), *((int(a), int(b)) for a, b in chain(*implied))]
 
 
 def _replaces(loan: Loan, ends: Ends, said: Answer, vote: Vote | None) -> bool:
@@ -101,27 +87,3 @@ def _votes(tx: Transaction, loan: Loan, which: ColumnElement[bool]) -> dict[Ends
         .where(JudgementRow.standing, ~IS_RULING, which)
     )
     return {(row.left_record, row.right_record): row for row in tx.connection.execute(query)}
-
-
-def _take_back(tx: Transaction, loan: Loan, votes: Collection[Vote]) -> None:
-    """Retires a review's judgements, and lets those that they superseded stand again."""
-    if not votes:
-        return
-    earlier = [_superseded(tx, loan, vote.replaced_id) for vote in votes]
-    for ids, standing in (([vote.id for vote in votes], False), (list(filter(None, earlier)), True)):
-        for some in batches(ids):
-            tx.connection.execute(
-                update(JudgementRow).where(JudgementRow.id.in_(some)).values(standing=standing)
-            )
-    settle(tx, [vote.pair_id for vote in votes])
-
-
-def _superseded(tx: Transaction, loan: Loan, judgement: int | None) -> int | None:
-    """From this judgement back, the first that is neither this review's nor undone."""
-    while judgement:
-        query = select(JudgementRow.replaced_id, JudgementRow.record_task_id, _UNDONE)
-        earlier, task, is_undone = tx.connection.execute(query.where(JudgementRow.id == judgement)).one()
-        if task != loan.id and not is_undone:
-            break
-        judgement = earlier
-    return judgement

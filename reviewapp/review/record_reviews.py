@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Select, exists, func, insert, select, update
+from sqlalchemy import Select, String, bindparam, exists, func, select
 
 from reviewapp.domain import Answer, LinkType, Record, TaskState
-from reviewapp.errors import InputError, NotFoundError
+from reviewapp.errors import InputError
 from reviewapp.keys.sets import ClusterSet
 from reviewapp.review import judgements, record_answers
 from reviewapp.review.history import Page, page_of
-from reviewapp.review.loans import LARGEST_ID, Loans, term
-from reviewapp.review.record_answers import Loan
+from reviewapp.review.loans import Loan, Loans
 from reviewapp.review.records import pairable, partners, search
 from reviewapp.store.matchers import find_matcher, matcher_output
 from reviewapp.store.models import RecordTaskRow, SetAsideRow, now
-from reviewapp.store.records import blank, locate_record, record, register
+from reviewapp.store.records import blank, record, register
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import find_user
 
@@ -45,6 +44,15 @@ class RecordTask:
     unsure: list[int]  # The reviewer was unsure of these. Left unpicked, they stay so.
 
 
+class RecordLoans(Loans):
+    noun, table, columns = "record task", RecordTaskRow, select(RecordTaskRow.__table__)
+    same_queue = (RecordTaskRow.matcher.is_not_distinct_from(bindparam("matcher", type_=String())),)
+
+    def _withdraw(self, loan: Loan) -> None:
+        record_answers.withdraw(self.tx, loan)
+        self.tx.stamp_labels()
+
+
 class RecordReviews:
     def __init__(self, store: ProjectStore) -> None:
         self._store = store
@@ -52,66 +60,49 @@ class RecordReviews:
     def next_task(self, reviewer: str, *, matcher: str | None = None) -> RecordTask | None:
         """A random record or, given a matcher that clusters, the next of its clusters."""
         with self._store.write() as tx:
-            loans = Loans(tx, reviewer)
-            mine = _tasks(tx).filter_by(reviewer_id=loans.id, matcher=matcher, state=TaskState.OPEN)
-            if loan := tx.connection.execute(mine.where(RecordTaskRow.expires_at > now())).first():
-                _change(tx, loan.id, **term(tx))
+            loans = RecordLoans.writing(tx, reviewer, matcher=matcher)
+            if loan := loans.in_hand():
                 return _task(tx, loan)
             chosen = None if loans.is_set_aside() else _choose(tx, loans.id, matcher)
             if chosen is None:
                 return None
-            number, cluster = chosen
-            values = {
-                "reviewer_id": loans.id,
-                "matcher": matcher,
-                "record": number,
-                "shown": cluster,
-                **term(tx),
-            }
-            lend = insert(RecordTaskRow).values(project_id=tx.project_id, **values)
-            loan = tx.connection.execute(lend.returning(RecordTaskRow.__table__)).one()
+            loan = loans.lend(matcher=matcher, record=chosen[0], shown=chosen[1])
         if matcher is None:
             # Between transactions, since the first search builds an index and must not hold up writers.
             with self._store.read() as tx:
-                likely = _likely_matches(tx, number)
+                likely = _likely_matches(tx, loan.record)
             with self._store.write() as tx:
-                _change(tx, loan.id, shown=likely)
+                RecordLoans.reading(tx, reviewer).change(loan.id, shown=likely)
         return self.task(reviewer, loan.id)
 
     def task(self, reviewer: str, task_id: int) -> RecordTask:
         with self._store.read() as tx:
-            return _task(tx, _loan(tx, reviewer, task_id))
+            return _task(tx, RecordLoans.reading(tx, reviewer).get(task_id))
 
     def judge(self, reviewer: str, task_id: int, picked: Collection[int], comment: str | None = None) -> None:
         """`picked` are record numbers, shown or searched for. The rest of those shown are non-matches."""
         with self._store.write() as tx:
-            loan = _loan(tx, reviewer, task_id)
+            loans = RecordLoans.writing(tx, reviewer)
+            loan = loans.get(task_id)
             chosen = _checked_picks(tx, loan.record, picked)
             others = [each.number for each in _task(tx, loan).candidates if each.number not in chosen]
             record_answers.store(tx, loan, chosen, others, judgements.checked_comment(comment))
-            # A changed review keeps its place, so that undo still goes back through them as they came.
-            moment = loan.changed_at if loan.state == TaskState.ANSWERED else now()
-            _change(tx, loan.id, state=TaskState.ANSWERED, picked=chosen, changed_at=moment)
+            loans.mark_answered(loan, picked=chosen)
             tx.stamp_labels()
 
     def skip(self, reviewer: str, task_id: int) -> None:
         with self._store.write() as tx:
-            if _loan(tx, reviewer, task_id).state == TaskState.OPEN:
-                _change(tx, task_id, state=TaskState.SKIPPED, changed_at=now())
+            RecordLoans.writing(tx, reviewer).skip(task_id)
 
     def undo(self, reviewer: str, task_id: int) -> RecordTask:
         with self._store.write() as tx:
-            loan = _loan(tx, reviewer, task_id)
-            record_answers.withdraw(tx, loan)
-            _change(tx, task_id, **term(tx))
-            tx.stamp_labels()
-            return _task(tx, _loan(tx, reviewer, task_id))
+            loans = RecordLoans.writing(tx, reviewer)
+            loans.undo(task_id)
+            return _task(tx, loans.get(task_id))
 
     def undoable(self, reviewer: str, *, matcher: str | None = None) -> int | None:
         with self._store.read() as tx:
-            mine = _tasks(tx).filter_by(reviewer_id=find_user(tx.connection, reviewer) or 0, matcher=matcher)
-            closed = mine.where(RecordTaskRow.state != TaskState.OPEN).order_by(None)
-            last = tx.connection.execute(closed.order_by(RecordTaskRow.changed_at.desc()).limit(1)).first()
+            last = RecordLoans.reading(tx, reviewer, matcher=matcher).last_closed()
             return last.id if last else None
 
     def own(self, reviewer: str, *, offset: int = 0, limit: int = 25) -> Page[RecordTask]:
@@ -119,8 +110,7 @@ class RecordReviews:
         with self._store.read() as tx:
             user = find_user(tx.connection, reviewer) or 0
             mine = _tasks(tx).filter_by(reviewer_id=user, state=TaskState.ANSWERED)
-            newest_first = mine.order_by(None).order_by(RecordTaskRow.changed_at.desc())
-            loans, total = page_of(tx, newest_first, offset, limit)
+            loans, total = page_of(tx, mine.order_by(RecordTaskRow.changed_at.desc()), offset, limit)
             return Page([_task(tx, loan) for loan in loans], total)
 
     def answered(self, *, matcher: str | None = None) -> int:
@@ -139,21 +129,7 @@ def reviewed_records(tx: Transaction) -> NDArray[np.int64]:
 
 
 def _tasks(tx: Transaction) -> Select[*tuple[Any, ...]]:
-    return select(RecordTaskRow.__table__).filter_by(project_id=tx.project_id).order_by(RecordTaskRow.id)
-
-
-def _loan(tx: Transaction, reviewer: str, task_id: int) -> Loan:
-    mine = _tasks(tx).filter_by(reviewer_id=find_user(tx.connection, reviewer) or 0)
-    loan: Loan | None = tx.connection.execute(
-        mine.filter_by(id=task_id if 0 < task_id <= LARGEST_ID else 0)
-    ).first()
-    if loan is None:
-        raise NotFoundError(f"{reviewer} has no record task {task_id} in this project.")
-    return loan
-
-
-def _change(tx: Transaction, task_id: int, **values: Any) -> None:
-    tx.connection.execute(update(RecordTaskRow).filter_by(id=task_id).values(values))
+    return select(RecordTaskRow.__table__).filter_by(project_id=tx.project_id)
 
 
 def _task(tx: Transaction, loan: Loan) -> RecordTask:
@@ -179,7 +155,9 @@ def _choose(tx: Transaction, reviewer_id: int, matcher: str | None) -> tuple[int
             done[[each.record, *(each.picked if matcher else [])]] = True
         elif each.reviewer_id == reviewer_id if each.state == TaskState.SKIPPED else each.expires_at > moment:
             blocked[each.record] = True
-    order = tx.cached("record order", [], lambda: np.random.default_rng(tx.project.seed).permutation(size))
+    order = tx.cached(
+        "record order", ["records"], lambda: np.random.default_rng(tx.project.seed).permutation(size)
+    )
     if matcher is None:
         free = order[~(done | blocked)[order]]
         return (int(free[0]), []) if len(free) else None
@@ -207,8 +185,8 @@ def _checked_picks(tx: Transaction, number: int, picked: Collection[int]) -> lis
     chosen = sorted({int(each) for each in picked} - {number})
     if len(chosen) > PICK_LIMIT:
         raise InputError(f"Pick at most {PICK_LIMIT:,} records.")
-    own_source = locate_record(tx, number)[0]
+    own_source = register(tx).locate(number)[0]
     for each in chosen:
-        if locate_record(tx, each)[0] == own_source and tx.link_type == LinkType.LINK:
+        if register(tx).locate(each)[0] == own_source and tx.link_type == LinkType.LINK:
             raise InputError("This project links across sources: pick records of another source only.")
     return chosen

@@ -2,20 +2,23 @@
 
 import numpy as np
 import pyarrow as pa
-from sqlalchemy import exists, select, update
+from sqlalchemy import bindparam, delete, exists, insert, select, update
 
-from reviewapp.domain import Order, Status, TaskState
+from reviewapp.domain import Order, Status
 from reviewapp.evaluation.outputs import predicts, scores_of
 from reviewapp.review.labels import QUEUED, enqueue, pool_labels
-from reviewapp.sampling.rounds import Round, in_band, plan_round
-from reviewapp.stats.pool import MatcherView, Pool
+from reviewapp.review.loans import under_review
+from reviewapp.sampling.rounds import Round, plan_round
+from reviewapp.stats.pool import Mask, MatcherView, Pool
 from reviewapp.store.matchers import Matcher, matcher_output, matchers
-from reviewapp.store.models import PairRow, TaskRow, now
+from reviewapp.store.models import PairRow, RoundRow, TaskRow
 from reviewapp.store.pool import features, pool_codes
 from reviewapp.store.records import register
 from reviewapp.store.transaction import ProjectStore, Transaction
 
 TURNS = 1 << 32  # A pair's rank in the queue is its round times this, plus its turn.
+
+_SIZES = select(RoundRow.size).filter_by(project_id=bindparam("project")).order_by(RoundRow.number)
 
 
 def sampling_pool(tx: Transaction) -> Pool:
@@ -33,16 +36,28 @@ def matcher_view(tx: Transaction, matcher: Matcher) -> MatcherView:
     return MatcherView(None if scores is None else scores.astype(np.float32), predicted, matcher.threshold)
 
 
+def in_band(tx: Transaction) -> Mask:
+    """The pairs of the band under review, by their scores as given. None is, in any other order."""
+    codes, band = pool_codes(tx), tx.settings.band
+    if tx.settings.order == Order.BAND and band and matchers(tx):
+        scores = scores_of(matcher_output(tx, matchers(tx)[0]), codes)
+        if scores is not None:
+            return (scores >= band[0]) & (scores <= band[1])
+    return np.zeros(len(codes), dtype=bool)
+
+
+def round_sizes(tx: Transaction) -> list[int]:
+    """By round number."""
+    return tx.cached("round sizes", ["rounds"], lambda: list(tx.run(_SIZES).scalars()))
+
+
 def round_count(tx: Transaction) -> int:
-    return sum(name.startswith("round/") for name in tx.stamps)
+    return len(round_sizes(tx))
 
 
 def stored_round(tx: Transaction, number: int) -> Round:
-    def load() -> Round:
-        draws = tx.load(f"draws/{number}")
-        return Round(np.asarray(draws["position"]), np.asarray(draws["chance"]), tx.load(f"round/{number}"))
-
-    return tx.cached(f"round/{number}", [f"draws/{number}"], load)
+    draws = tx.table(f"draws/{number}").slice(0, round_sizes(tx)[number])
+    return Round(np.asarray(draws["position"]), np.asarray(draws["chance"]), tx.table(f"round/{number}"))
 
 
 def stored_rounds(tx: Transaction) -> list[Round]:
@@ -55,10 +70,10 @@ def undrawn(tx: Transaction) -> int:
     def count() -> int:
         free = ~pool_labels(tx).taken
         if tx.settings.order == Order.BAND:
-            free &= in_band(sampling_pool(tx), tx.settings.band)
+            free &= in_band(tx)
         return int(free.sum())
 
-    return tx.cached("undrawn", ["pool", "matchers", "settings", f"round/{round_count(tx) - 1}"], count)
+    return tx.cached("undrawn", ["pool", "matchers", "settings", "rounds", "imports"], count)
 
 
 def served_rounds(tx: Transaction) -> list[Round]:
@@ -76,7 +91,7 @@ def served_rounds(tx: Transaction) -> list[Round]:
 def open_round(store: ProjectStore, *, at_least: int = 0) -> bool:
     """False when nothing is left to draw. Only storing the round holds up writers; planning it does not."""
     with store.read() as tx:
-        planned_from, number, state = _inputs(tx), round_count(tx), pool_labels(tx)
+        planned_from, number, state = tx.version("rounds", "settings"), round_count(tx), pool_labels(tx)
         matchers_seen = tx.stamps.get("matchers")
         if state.taken.all():
             return False
@@ -86,7 +101,7 @@ def open_round(store: ProjectStore, *, at_least: int = 0) -> bool:
             state.taken,
             stored_rounds(tx),
             order=tx.settings.order,
-            band=tx.settings.band,
+            band=in_band(tx),
             at_least=at_least,
             rng=np.random.default_rng([tx.project.seed, number]),
         )
@@ -94,7 +109,7 @@ def open_round(store: ProjectStore, *, at_least: int = 0) -> bool:
         return False
     with store.write() as tx:
         # Otherwise another process has opened it, or a coordinator has changed what it should be.
-        if _inputs(tx) == planned_from:
+        if tx.version("rounds", "settings") == planned_from:
             _store(tx, number, plan)
             # It is still a sample, and its first draws keep reviewers going while a better one is planned.
             if tx.stamps.get("matchers") != matchers_seen:
@@ -118,10 +133,7 @@ def cut_short(tx: Transaction, *, gently: bool = False) -> None:
     unserved = (
         (PairRow.project_id == tx.project_id) & QUEUED & (PairRow.status == Status.WAITING) & never_lent
     )
-    on_loan = select(TaskRow.id).filter_by(project_id=tx.project_id, state=TaskState.OPEN)
-    spared = (
-        head_start(tx) if gently and tx.connection.scalar(on_loan.where(TaskRow.expires_at > now())) else 0
-    )
+    spared = head_start(tx) if gently and under_review(tx) else 0
     first = tx.connection.scalar(
         select(PairRow.rank).where(unserved).order_by(PairRow.rank).offset(spared).limit(1)
     )
@@ -132,20 +144,18 @@ def cut_short(tx: Transaction, *, gently: bool = False) -> None:
     for emptied in range(number + bool(turn), round_count(tx)):
         tx.drop(f"round/{emptied}")
         tx.drop(f"draws/{emptied}")
-    if turn:
-        tx.put({f"draws/{number}": tx.load(f"draws/{number}").slice(0, turn)})
+    ours = RoundRow.project_id == tx.project_id
+    tx.connection.execute(delete(RoundRow).where(ours, RoundRow.number >= number + bool(turn)))
+    tx.connection.execute(update(RoundRow).where(ours, RoundRow.number == number).values(size=turn))
+    tx.stamp("rounds")
     tx.stamp_labels()
 
 
-def _inputs(tx: Transaction) -> tuple[object, ...]:
-    count = round_count(tx)
-    return count, tx.stamps.get(f"draws/{count - 1}"), tx.stamps.get("settings")
-
-
 def _store(tx: Transaction, number: int, plan: Round) -> None:
-    tx.append(f"round/{number}", plan.design, compress=True)
-    tx.append(
-        f"draws/{number}",
-        pa.table({"position": pa.array(plan.positions), "chance": pa.array(plan.chances)}),
+    tx.connection.execute(
+        insert(RoundRow).values(project_id=tx.project_id, number=number, size=len(plan.positions))
     )
+    tx.stamp("rounds")
+    tx.append(f"round/{number}", plan.design, compress=True)
+    tx.append(f"draws/{number}", pa.table({"position": plan.positions, "chance": plan.chances}))
     enqueue(tx, plan.positions, number * TURNS)

@@ -13,7 +13,7 @@ from reviewapp.store.transaction import Transaction
 
 
 def project_truth(tx: Transaction) -> ProjectTruth:
-    return tx.cached("truth", ["labels", "pool", "features", "matchers"], lambda: _build(tx))
+    return tx.cached("truth", ["labels", "pool", "features", "matchers", "records"], lambda: _build(tx))
 
 
 def _build(tx: Transaction) -> ProjectTruth:

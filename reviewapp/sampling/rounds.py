@@ -82,7 +82,7 @@ def plan_round(
     rounds: Sequence[Round],
     *,
     order: Order = Order.HARD_FIRST,
-    band: tuple[float, float] | None = None,
+    band: Mask | None = None,
     at_least: int = 1,
     rng: np.random.Generator,
 ) -> Round | None:
@@ -99,7 +99,9 @@ def plan_round(
     if order == Order.UNIFORM:
         rates: Floats = np.ones(pool.size, dtype=np.float32)
     elif order == Order.BAND:
-        rates = in_band(pool, band).astype(np.float32)
+        if band is None:
+            raise InputError("The band order needs a band: its lowest and highest score.")
+        rates = band.astype(np.float32)
     else:
         chance = match_chances(pool, labels, drawn)
         if order == Order.HARDEST_ONLY:
@@ -108,17 +110,6 @@ def plan_round(
             rates = _hard_first(pool, chance, rounds, taken)
     rates[taken & ~drawn] = 0
     return _draw(rates, free, size, order, rng)
-
-
-def in_band(pool: Pool, band: tuple[float, float] | None) -> Mask:
-    scores = pool.matchers[0].scores if pool.matchers else None
-    if scores is None:
-        raise InputError("The band order needs a matcher with scores. Add one, or choose another order.")
-    if band is None:
-        raise InputError("The band order needs a band. Give its lowest and highest score.")
-    low, high = np.array(band, dtype=scores.dtype)  # Rounded as the scores were, so the ends stay inside.
-    inside: Mask = (scores >= low) & (scores <= high)
-    return inside
 
 
 def _hardest(chance: Floats, free: Mask, size: int, rng: np.random.Generator) -> Mask:

@@ -1,6 +1,6 @@
 """A pair as one integer, so that sets of pairs are arrays.
 
-Records are numbered from 0, source after source. A pair's code holds the lower number in its upper half.
+A pair's code holds the lower of its two record numbers in its upper half.
 """
 
 import numpy as np

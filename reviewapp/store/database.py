@@ -1,8 +1,11 @@
 """The connection to a workspace's database, and its transactions."""
 
 import os
+import shutil
 import sqlite3
+import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -14,13 +17,14 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from reviewapp.errors import InputError, StorageError
 
 LOCK_WAIT_SECONDS = 20
+OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
 
 _REMEDIES = {
     "SQLITE_FULL": "The disk is full. Free some space, then try again.",
     "SQLITE_IOERR": "The disk could not be read or written, and may be full. Check it, then try again.",
     "SQLITE_READONLY": "It is read-only. Make the file and its folder writable, then try again.",
     "SQLITE_CANTOPEN": "It cannot be opened. Check that you may write to the file and its folder.",
-    "SQLITE_BUSY": "A large import or another program has it locked. Try again once that has ended.",
+    "SQLITE_BUSY": "Another program has it locked. Try again once that has ended.",
     "SQLITE_CORRUPT": "It is damaged. Keep the file, and restore the latest backup.",
     "SQLITE_NOTADB": "It is damaged, or not a database. Keep the file, and restore the latest backup.",
 }
@@ -31,9 +35,13 @@ class Database:
         self.engine = engine
         self.path = path
         self.is_sqlite = engine.dialect.name == "sqlite"
-        # Writers queue here: SQLite's own waiting sleeps and retries, which starves some of them.
-        self._write_lock = threading.Lock()
+        self._turns: dict[int | None, threading.Lock] = {}
         if self.is_sqlite:
+            if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+                raise StorageError(
+                    f"This Python has SQLite {sqlite3.sqlite_version}, and reviewapp needs 3.35 or later. "
+                    "Install a newer Python, or use PostgreSQL."
+                )
             event.listen(engine, "connect", _configure_sqlite)
 
     @classmethod
@@ -88,16 +96,19 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self, *, exclusive: bool = False) -> Iterator[Connection]:
+    def write(self, *, project: int | None = None, exclusive: bool = False) -> Iterator[Connection]:
         """All or nothing, and on disk once the block ends. Keep slow work outside it.
 
-        SQLite has one writer at a time. On PostgreSQL, `exclusive` writers take turns too.
+        SQLite has one writer at a time. On PostgreSQL only those of one `project` take turns, and so do
+        `exclusive` ones. None waits for longer than `LOCK_WAIT_SECONDS`, however many are ahead of it.
         """
-        with self._write_lock, self._explaining_failures(), self.engine.begin() as connection:
+        with self._turn(project) as seconds, self._explaining_failures(), self.engine.begin() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif exclusive:
-                connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('reviewapp'))")
+                _begin_writing(connection.connection.driver_connection, seconds)
+            else:
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(1, round(1000 * seconds))}")
+                if exclusive:
+                    connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('reviewapp'))")
             yield connection
 
     def back_up(self, target: Path) -> None:
@@ -120,7 +131,7 @@ class Database:
 
     def purge(self) -> None:
         """Removes from the files what deleted rows left behind."""
-        with self._write_lock, self._explaining_failures(), self.engine.connect() as connection:
+        with self._turn(None), self._explaining_failures(), self.engine.connect() as connection:
             if not self.is_sqlite:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
                 connection.exec_driver_sql("VACUUM FULL part_data, uploads, judgements")
@@ -130,11 +141,41 @@ class Database:
                     "that is reading them lets go. Close that program, then restart this one."
                 )
 
+    def require_room(self, size: int) -> None:
+        """Refuses to grow by `size` bytes unless there is room. On a full disk SQLite cannot even delete."""
+        if not self.path:
+            return
+        room = shutil.disk_usage(self.path.parent).free
+        if sys.platform != "win32":
+            import resource
+
+            if (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) != resource.RLIM_INFINITY:
+                room = min(room, limit - self.path.stat().st_size)
+        with self.read() as connection:
+            unused = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+            if room + connection.exec_driver_sql(unused).scalar_one() < size:
+                raise self._failure(_REMEDIES["SQLITE_FULL"])
+
     def damaged(self) -> StorageError:
         return StorageError(f"{self.location} cannot be read. {_REMEDIES['SQLITE_CORRUPT']}")
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _turn(self, project: int | None) -> Iterator[float]:
+        """This process's writers queue here, holding no connection. Gives the seconds left to wait."""
+        lock = self._turns.setdefault(None if self.is_sqlite else project, threading.Lock())
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        if not lock.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise self._failure(_REMEDIES["SQLITE_BUSY"])
+        try:
+            yield deadline - time.monotonic()
+        finally:
+            lock.release()
+
+    def _failure(self, remedy: str) -> StorageError:
+        return StorageError(f"Nothing was saved to, or read from, {self.location}. {remedy}")
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:
@@ -145,8 +186,24 @@ class Database:
         except (DBAPIError, sqlite3.DatabaseError) as error:
             cause = getattr(error, "orig", error)
             code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
-            remedy = _REMEDIES.get(code) or str(cause).partition("\n")[0]
-            raise StorageError(f"Nothing was saved to, or read from, {self.location}. {remedy}") from error
+            if getattr(cause, "sqlstate", None) == "55P03":  # PostgreSQL's lock timeout.
+                code = "SQLITE_BUSY"
+            raise self._failure(_REMEDIES.get(code) or str(cause).partition("\n")[0]) from error
+
+
+def _begin_writing(connection: Any, seconds: float) -> None:
+    """SQLite's own waiting tries only ten times a second, and so misses the gaps in another's writes."""
+    deadline = time.monotonic() + seconds
+    connection.execute("PRAGMA busy_timeout=1")
+    try:
+        while not connection.in_transaction:
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+    finally:
+        connection.execute(f"PRAGMA busy_timeout={LOCK_WAIT_SECONDS * 1000:.0f}")
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

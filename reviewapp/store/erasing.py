@@ -8,7 +8,7 @@ from reviewapp.domain import RecordKey
 from reviewapp.keys.inputs import Source
 from reviewapp.store.models import JudgementRow, PairRow, PartRow, ProjectRow, RecordTaskRow, UploadRow, now
 from reviewapp.store.parts import LOOSE
-from reviewapp.store.records import locate_record, register, source_table, stored_source
+from reviewapp.store.records import register, source_table, stored_source
 from reviewapp.store.transaction import ProjectStore, Transaction
 
 
@@ -16,7 +16,7 @@ def erase_record(store: ProjectStore, key: RecordKey) -> None:
     """Its id and labels stay. Comments on its pairs and unfinished imports go too: they may quote it."""
     with store.write() as tx:
         number = register(tx).number(key)
-        index, row = locate_record(tx, number)
+        index, row = register(tx).locate(number)
         source = stored_source(tx, index)
         rows = np.arange(len(source.ids))
         # `take` builds new buffers. Only masking the row would leave its bytes in them.

@@ -9,6 +9,7 @@ from sqlalchemy import delete, insert, select, update
 from reviewapp.errors import NotFoundError
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.store.models import MatcherRow, RecordTaskRow
+from reviewapp.store.records import register
 from reviewapp.store.transaction import Transaction
 
 
@@ -60,9 +61,13 @@ def matcher_output(tx: Transaction, matcher: Matcher) -> PairSet | ClusterSet:
     def load() -> PairSet | ClusterSet:
         table = tx.load(name)
         columns = {n: table[n] if n == "rules" else np.asarray(table[n]) for n in table.column_names}
+        if matcher.clustered:  # Records that came after it are in none of its clusters.
+            columns["clusters"] = np.pad(
+                columns["clusters"], (0, len(register(tx)) - len(table)), constant_values=-1
+            )
         return (ClusterSet if matcher.clustered else PairSet)(
             matcher.name, notes=tuple(matcher.notes), **columns
         )
 
     name = f"matcher/{matcher.name}"
-    return tx.cached(name, [name], load)
+    return tx.cached(name, [name, "records"], load)

@@ -98,6 +98,8 @@ class ProjectRow(Base):
     simulated: Mapped[bool] = mapped_column(default=False)
     made_at: Mapped[datetime] = mapped_column(default=now)
     sources: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    # The records that came after the project was made, in order, as [source's index, how many].
+    growth: Mapped[list[list[int]]] = mapped_column(JSON, server_default="[]")
     settings: Mapped[dict[str, Any]] = mapped_column(JSON)
     # A fresh random stamp for each change to a bulk table or to the labels, which keys the caches.
     stamps: Mapped[dict[str, str]] = mapped_column(JSON, default=dict)
@@ -151,6 +153,31 @@ class MatcherRow(Base):
     notes: Mapped[list[str]] = mapped_column(JSON)
 
 
+class RoundRow(Base):
+    """Its design and draws are the bulk tables `round/NUMBER` and `draws/NUMBER`."""
+
+    __tablename__ = "rounds"
+    project_id: Mapped[ProjectId] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    size: Mapped[int]  # How many of its draws stand: fewer, once it is cut short.
+
+
+class ImportRow(Base):
+    """An import of labels. Its rows wait in the bulk table `import/ID` until they are all judgements."""
+
+    __tablename__ = "imports"
+    __table_args__ = NEVER_REUSE_IDS
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId] = mapped_column(index=True)
+    origin: Mapped[str]
+    actor: Mapped[str]
+    made_at: Mapped[datetime] = mapped_column(default=now)
+    state: Mapped[str]
+    batches_done: Mapped[int] = mapped_column(default=0)
+    added: Mapped[int] = mapped_column(default=0)
+    retired: Mapped[int] = mapped_column(default=0)  # Earlier imported judgements that it took back.
+
+
 class PairRow(Base):
     """A pair of the pool that has been drawn or judged. From `label` on, its columns are derived."""
 
@@ -175,38 +202,38 @@ class PairRow(Base):
     known: Mapped[bool]  # Ruled on or imported, so fit to check a reviewer by.
 
 
-class TaskRow(Base):
+class LoanRow(Base):
+    """What `review/loans.py` needs of any task."""
+
+    __abstract__ = True
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    reviewer_id: Mapped[UserId]
+    state: Mapped[str]
+    changed_at: Mapped[datetime]  # When it was last shown, if open; else when it was closed.
+    expires_at: Mapped[datetime]
+
+
+class TaskRow(LoanRow):
     __tablename__ = "tasks"
     __table_args__ = (
         UniqueConstraint("pair_id", "reviewer_id"),
         Index(None, "project_id", "reviewer_id", "state", "changed_at"),
         NEVER_REUSE_IDS,
     )
-    id: Mapped[Id]
-    project_id: Mapped[ProjectId]
     pair_id: Mapped[PairId]
-    reviewer_id: Mapped[UserId]
     kind: Mapped[str]
-    state: Mapped[str]
-    changed_at: Mapped[datetime]  # When it was last shown, if open; else when it was closed.
-    expires_at: Mapped[datetime]
 
 
-class RecordTaskRow(Base):
+class RecordTaskRow(LoanRow):
     """A record on loan to one reviewer: drawn at random or, given a matcher, from one of its clusters."""
 
     __tablename__ = "record_tasks"
     __table_args__ = (Index(None, "project_id", "reviewer_id"), NEVER_REUSE_IDS)
-    id: Mapped[Id]
-    project_id: Mapped[ProjectId]
-    reviewer_id: Mapped[UserId]
     matcher: Mapped[str | None]
     record: Mapped[int]
     shown: Mapped[list[int]] = mapped_column(JSON)
     picked: Mapped[list[int]] = mapped_column(JSON, default=list)
-    state: Mapped[str]
-    changed_at: Mapped[datetime]
-    expires_at: Mapped[datetime]
 
 
 class JudgementRow(Base):
@@ -216,6 +243,7 @@ class JudgementRow(Base):
     __table_args__ = (
         CheckConstraint("answer IN ('match', 'non-match', 'unsure')", name="answer"),
         Index(None, "project_id", "reviewer_id"),
+        _index_where("ix_judgements_import", "import_id", "standing", condition="import_id IS NOT NULL"),
         _index_where(
             "ix_judgements_one_vote",
             "pair_id",
@@ -241,7 +269,8 @@ class JudgementRow(Base):
     seconds: Mapped[float | None]
     standing: Mapped[bool]
     record_task_id: Mapped[int | None]
-    replaced_id: Mapped[int | None]  # The judgement that stands again if its record review is undone.
+    import_id: Mapped[int | None]
+    replaced_id: Mapped[int | None]  # What stands again if its record review or import is taken back.
 
 
 class EventRow(Base):

@@ -37,9 +37,13 @@ def staging(database: Database, tables: Mapping[str, pa.Table]) -> Iterator[dict
 
     What that transaction leaves or replaces is deleted afterwards, with any remains of a killed import.
     """
-    key = secrets.token_hex(16)
+    key, left = secrets.token_hex(16), sum(table.nbytes for table in tables.values())
+    spare = min(left, 8 * PART_BYTES)  # For the log: of these parts, of deleting them, and of answers.
 
     def stage(data: memoryview) -> int:
+        nonlocal left
+        database.require_room(left + spare)
+        left -= len(data)
         with _short_write(database) as connection:
             return write_part(connection, data, name=key, loose_since=now())
 

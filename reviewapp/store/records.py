@@ -1,5 +1,6 @@
 """A project's records. Hidden columns are stored, but only `stored_source` gives them out."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -7,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.domain import Record
-from reviewapp.errors import NotFoundError
+from reviewapp.domain import Field, Record
 from reviewapp.keys.inputs import Source
 from reviewapp.keys.register import Register
 from reviewapp.store.transaction import Transaction
@@ -54,18 +54,30 @@ def sources(tx: Transaction) -> list[Source]:
 
 
 def register(tx: Transaction) -> Register:
-    return tx.cached("register", [], lambda: Register.of(sources(tx)))
+    return tx.cached("register", ["records"], lambda: Register.of(sources(tx), tx.project.growth))
+
+
+def append_records(tx: Transaction, index: int, new: Source) -> None:
+    """They get the next numbers. They need new ids and the source's columns, and `tx` must end after this."""
+    [(name, table)] = source_table(index, new).items()
+    tx.append(name, table.cast(tx.table(name).schema))
+    infos = [dict(info) for info in tx.project.sources]
+    infos[index]["size"] += len(table)
+    tx.update(sources=infos, growth=[*tx.project.growth, [index, len(table)]])
+    tx.stamp("records")
+
+
+def fields_table(tx: Transaction, fields: Sequence[Field]) -> pa.Table:
+    """One row a record number and one column a field."""
+    from reviewapp.similarity.fields import unify
+
+    return register(tx).by_number(unify([source.fields for source in sources(tx)], fields))
 
 
 def shown_table(tx: Transaction) -> pa.Table:
-    """One row a record and one column a field, as reviewers see them."""
-    from reviewapp.similarity.fields import unify
-
-    def build() -> pa.Table:
-        shown = [field for field in tx.settings.fields if field.shown]
-        return unify([source.fields for source in sources(tx)], shown)
-
-    return tx.cached("shown", ["records", "settings"], build)
+    """The `fields_table` that reviewers see."""
+    shown = [field for field in tx.settings.fields if field.shown]
+    return tx.cached("shown", ["records", "settings"], lambda: fields_table(tx, shown))
 
 
 def blank(tx: Transaction) -> NDArray[np.bool_]:
@@ -80,18 +92,8 @@ def blank(tx: Transaction) -> NDArray[np.bool_]:
     return tx.cached("blank", ["records", "settings"], find)
 
 
-def locate_record(tx: Transaction, number: int) -> tuple[int, int]:
-    """A record's source and its row there."""
-    row = number
-    for index, source in enumerate(tx.project.sources):
-        if 0 <= row < source["size"]:
-            return index, row
-        row -= source["size"]
-    raise NotFoundError(f"This project has no record number {number}.")
-
-
 def record(tx: Transaction, number: int) -> Record:
-    index, row = locate_record(tx, number)
+    index, row = register(tx).locate(number)
     source = sources(tx)[index]
     shown = [name for field in tx.settings.fields if field.shown and (name := field.columns[index])]
     values = {name: source.fields[name][row].as_py() for name in shown}

@@ -1,5 +1,6 @@
 """What a coordinator can change about a project."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -43,6 +44,10 @@ class Settings:
             for field in values.get("fields", ())
         )
         return cls(**values)
+
+    @property
+    def version(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()
 
     def __post_init__(self) -> None:
         names = [field.name for field in self.fields]

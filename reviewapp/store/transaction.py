@@ -44,7 +44,7 @@ class ProjectStore:
     @contextmanager
     def write(self) -> Iterator["Transaction"]:
         """Writers of one project take turns, across processes and hosts too."""
-        with self.database.write() as connection:
+        with self.database.write(project=self.id) as connection:
             yield Transaction(self, connection, lock=True)
 
 
@@ -75,10 +75,13 @@ class Transaction:
     def audit(self, action: str, detail: str = "") -> None:
         log_event(self.connection, self.store.actor, action, detail, self.project_id)
 
+    def version(self, *names: str) -> tuple[str | None, ...]:
+        """The stamps of these names, or of "labels". Work done from a snapshot holds while they do."""
+        return tuple(self.labels_stamp if each == "labels" else self.stamps.get(each) for each in names)
+
     def cached(self, name: str, inputs: list[str], build: Callable[[], T]) -> T:
-        """What `build` gives, kept until one of the stamps named by `inputs` (or "labels") changes."""
-        key = tuple(self.labels_stamp if each == "labels" else self.stamps.get(each) for each in inputs)
-        kept = self.store.cache.get(name)
+        """What `build` gives, kept until one of the stamps named by `inputs` changes."""
+        key, kept = self.version(*inputs), self.store.cache.get(name)
         if kept is None or kept[0] != key:
             kept = self.store.cache[name] = (key, build())
         value: T = kept[1]
@@ -94,7 +97,7 @@ class Transaction:
         self.run(_STAMP_LABELS, labels_stamp=self.labels_stamp)
 
     def table(self, name: str) -> pa.Table:
-        return self.cached(f"table {name}", [name], lambda: self.load(name))
+        return self.cached(name, [name], lambda: self.load(name))
 
     def load(self, name: str) -> pa.Table:
         """A bulk table, without keeping it in the cache."""
@@ -122,6 +125,7 @@ class Transaction:
         if self.stamps.pop(name, None):
             self.connection.execute(delete(PartRow).filter_by(**self._part(name)))
             self.update(stamps=self.stamps)
+            self.store.cache.pop(name, None)
 
     def _part(self, name: str) -> dict[str, Any]:
         return {"project_id": self.project_id, "name": name}

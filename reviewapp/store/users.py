@@ -1,6 +1,7 @@
 """Reviewers by name. A name needs no password until its owner signs in."""
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, select
+from sqlalchemy.dialects import postgresql, sqlite
 
 from reviewapp.errors import InputError
 from reviewapp.store.models import UserRow
@@ -34,9 +35,9 @@ def as_registered(connection: Connection, name: str) -> str:
 
 
 def ensure_user(connection: Connection, name: str) -> int:
-    return (
-        find_user(connection, name)
-        or (
-            connection.execute(insert(UserRow).values(name=checked_name(name, "user")).returning(UserRow.id))
-        ).scalar_one()
-    )
+    if found := find_user(connection, name):
+        return found
+    # On PostgreSQL, a writer of another project may be adding the same name.
+    insert = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(UserRow)
+    connection.execute(insert.values(name=checked_name(name, "user")).on_conflict_do_nothing())
+    return ensure_user(connection, name)

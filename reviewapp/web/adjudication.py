@@ -11,9 +11,8 @@ from wtforms.validators import NumberRange, Optional
 from reviewapp.domain import Answer
 from reviewapp.errors import InputError
 from reviewapp.project import Project
-from reviewapp.review.adjudication import Case
+from reviewapp.review.adjudication import AlreadyRuledError, Case
 from reviewapp.review.history import Page
-from reviewapp.review.labels import RULINGS
 from reviewapp.web.access import coordinator, user
 from reviewapp.web.paging import page_number
 
@@ -68,17 +67,12 @@ def _rule(project: Project) -> bool:
         return False
     if not form.validate():
         raise InputError("A ruling needs a pair and an answer. Reload the page and try again.")
-    case = project.adjudication.case(form.data["left"], form.data["right"])
-    since = [] if form.seen.data is None else case.judgements[form.seen.data :]
-    if other := next((j for j in since if j.kind in RULINGS and j.reviewer != user().name), None):
-        flash(
-            f"Not saved: {other.reviewer} has just ruled on that pair. You can change it under Ruled.",
-            "warning",
-        )
+    ruling = form.data["left"], form.data["right"], form.answer.data, form.comment.data
+    try:
+        project.adjudication.rule(user().name, *ruling, shown=form.seen.data)
+    except AlreadyRuledError as error:
+        flash(f"Not saved: {error} You can change it under Ruled.", "warning")
         return True
-    project.adjudication.rule(
-        user().name, form.data["left"], form.data["right"], form.answer.data, form.comment.data
-    )
     said = "cannot be decided" if form.answer.data == Answer.UNSURE else form.answer.data
     flash(f"Your ruling is saved: {said}. You can change it under Ruled.", "success")
     return True

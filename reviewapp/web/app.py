@@ -15,6 +15,7 @@ from werkzeug.http import HTTP_STATUS_CODES
 from reviewapp import assets
 from reviewapp.accounts.tokens import digest
 from reviewapp.errors import NotAllowedError, NotFoundError, ReviewAppError, StorageError, log_fault
+from reviewapp.report import numbers
 from reviewapp.tables.limits import MAX_UPLOAD_BYTES
 from reviewapp.web import (
     access,
@@ -25,6 +26,7 @@ from reviewapp.web import (
     exports,
     history,
     imports,
+    label_imports,
     new_project,
     projects,
     record_review,
@@ -42,6 +44,7 @@ PAGES = (
     exports,
     history,
     imports,
+    label_imports,
     new_project,
     projects,
     record_review,
@@ -97,6 +100,7 @@ def create_app(
     )
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.filters.update(numbers.FILTERS)
     app.extensions["workspace"] = workspace
     names = {name.lower() for name in (*LOOPBACK, *hosts)}
     app.before_request(lambda: _check_host(names, any_address))

@@ -22,7 +22,6 @@ from wtforms import (
 from wtforms.validators import InputRequired, Length, NumberRange, Optional
 from wtforms.widgets import NumberInput
 
-from reviewapp.accounts.tokens import digest
 from reviewapp.domain import Field, Order
 from reviewapp.errors import InputError
 from reviewapp.project import Project
@@ -112,21 +111,15 @@ class SettingsForm(FlaskForm):  # type: ignore[misc]
 @blueprint.route("", methods=["GET", "POST"])
 @coordinator
 def page(project: Project) -> ResponseReturnValue:
-    sources = project.sources
-    form = SettingsForm(data=None if request.form else _form_data(project.settings, len(sources)))
+    sources, settings = project.sources, project.settings
+    form = SettingsForm(data=None if request.form else _form_data(settings, len(sources)))
     for line in form.lines:
         for column, source in zip(line.form.columns, sources, strict=False):
             column.choices = [SelectChoice("", "–"), *map(SelectChoice, source.columns)]
-    is_stale = form.seen.data not in ("", None, present := digest(repr(project.settings)))
-    form.seen.data = present
+    seen, form.seen.data = form.seen.data, settings.version
     if form.validate_on_submit():
         try:
-            if is_stale:
-                raise InputError(
-                    "The settings were changed elsewhere while this page was open. Open Settings again "
-                    "to see them, or save once more to replace them with these."
-                )
-            project.configure(**_changes(form))
+            project.configure(if_version=seen, **_changes(form))
         except InputError as error:
             form.form_errors.append(f"Nothing was saved. {error}")
         else:

@@ -2,6 +2,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 
 from reviewapp import InputError, NotFoundError, Workspace
@@ -236,3 +237,13 @@ def test_the_count_of_pairs_left_does_not_give_known_answers_away(tiny):
     before = project.queue.position("kim").left
     answer(project, "kim", "match")
     assert project.queue.position("kim").left == before
+
+
+def test_a_band_holds_its_ends_and_no_score_that_only_rounds_to_them(workspace):
+    records = pd.DataFrame({"id": list("abcde"), "name": list("vwxyz")})
+    scored = pd.DataFrame({"id_l": "a", "id_r": list("bcde"), "score": [0.3 - 1e-10, 0.3, 0.7, 0.7 + 1e-10]})
+    project = workspace.create_project("p", records=records, pairs=scored, widen=False)
+    project.configure(order="band", band=(0.3, 0.7))
+    while task := project.next_task("kim"):
+        project.judge(task, "match")
+    assert sorted(project.truth()["id_r"]) == ["c", "d"]

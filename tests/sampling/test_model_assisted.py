@@ -35,7 +35,7 @@ def changing_orders(review):
     review.answer(60, order=Order.UNIFORM)
     review.answer(90)
     review.answer(40, order=Order.HARDEST_ONLY)
-    review.answer(40, order=Order.BAND, band=(0.45, 0.55))
+    review.answer(40, order=Order.BAND, band=abs(review.scores - 0.5) <= 0.05)
 
 
 def matches_imported_first(review):

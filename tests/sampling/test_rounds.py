@@ -39,20 +39,16 @@ def test_queued_pairs_are_not_drawn_again_before_they_are_answered(campaign):
     assert taken.all()
 
 
-def test_a_band_is_served_whole_with_both_its_ends(campaign):
+def test_a_band_is_served_whole(campaign):
     review = campaign(400)
-    scores = (np.arange(400) / 400).astype(np.float32)
-    review.use(MatcherView(scores, scores >= 0.5, 0.5))
-    served = review.answer(400, order=Order.BAND, band=(0.3, 0.7)).tolist()
+    served = review.answer(400, order=Order.BAND, band=abs(np.arange(400) - 200) <= 80).tolist()
     assert served != sorted(served) == list(range(120, 281))
     assert not review.sample().sampled
 
 
-def test_a_band_needs_scores(campaign):
-    review = campaign(100)
-    review.use(MatcherView(None, review.predicted, None))
-    with pytest.raises(InputError, match="matcher with scores"):
-        review.plan(order=Order.BAND, band=(0, 1))
+def test_the_band_order_needs_a_band(campaign):
+    with pytest.raises(InputError, match="needs a band"):
+        campaign(100).plan(order=Order.BAND)
 
 
 def test_hardest_only_is_a_balanced_training_set_and_no_sample(campaign):

@@ -14,10 +14,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sqlalchemy import event
 
 from reviewapp import InputError, StorageError, Workspace
+from reviewapp.cli import main
 from reviewapp.demo.matchers import MATCHERS
 from reviewapp.demo.people import invent_people
 from tests.serving import ApiClient, running_server
@@ -111,6 +114,9 @@ def test_a_job_that_is_killed_midway_is_done_whole_or_not_at_all(workspace, tiny
             assert_sound(copy)
             if contents(copy) == before:
                 assert run(job, copy) == writes
+            elif job in ("create", "labels"):  # Whoever next reads the labels finishes their import.
+                with Workspace(copy) as opened:
+                    assert len(opened.project("new" if job == "create" else "tiny").truth()) in (2, 3)
             else:
                 assert delay
             assert sizes(contents(copy)) == whole
@@ -154,8 +160,9 @@ def test_a_workspace_that_may_not_be_written_says_so(workspace, tiny, folder_mod
     task, user = tiny("ab").next_task("kim"), os.geteuid()
     with tempfile.TemporaryDirectory() as copy:  # Other users cannot reach pytest's own folders.
         workspace.backup(file := Path(copy, "reviewapp.sqlite"))
+        # Once as this user, to load every module: the other one may not be able to read the checkout.
         with Workspace(copy) as opened:
-            opened.project("tiny")
+            opened.project("tiny").judge(task, "non-match")
         file.chmod(file_mode)
         file.parent.chmod(folder_mode)
         os.seteuid(user or NOBODY)  # Permissions do not bind the superuser.
@@ -226,3 +233,42 @@ def test_a_backup_made_while_people_review_restores(workspace, project, tmp_path
         assert restored.project("people").next_task("lee")
     with pytest.raises(InputError, match="exists"):
         workspace.backup(tmp_path / "restored" / "reviewapp.sqlite")
+
+
+def test_a_project_that_does_not_fit_leaves_room_for_the_answers_of_others(workspace, tiny, folder):
+    project = tiny("ab")
+    task = project.next_task("kim")
+    records = pd.DataFrame(
+        {"id": range(3000), "name": "x", "notes": [os.urandom(4000).hex() for _ in range(3000)]}
+    )
+    pairs = pd.DataFrame({"id_l": [0], "id_r": [1]})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (6 << 20, limits[1]))
+    try:
+        with pytest.raises(StorageError, match="full"):
+            workspace.create_project("large", records=records, pairs=pairs, hide=["notes"], widen=False)
+        project.judge(task, "match")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert query(folder, "SELECT count(*) FROM parts WHERE project_id IS NULL") == [(0,)]
+
+
+def test_a_writer_does_not_wait_for_ever_behind_one_of_its_own_process(tiny, monkeypatch):
+    project = tiny("ab")
+    monkeypatch.setattr("reviewapp.store.database.LOCK_WAIT_SECONDS", 0.05)
+    with ThreadPoolExecutor(10) as threads, project._store.write():
+        waiting = [threads.submit(project.next_task, f"reviewer {n}") for n in range(10)]
+        assert all("locked" in str(each.exception(60)) for each in waiting)
+
+
+def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StorageError, match=r"3\.35 or later"):
+        Workspace(tmp_path)
+
+
+def test_an_interrupted_command_exits_with_130(monkeypatch):
+    monkeypatch.setattr(
+        "reviewapp.cli.projects.open_workspace", lambda: signal.default_int_handler(signal.SIGINT, None)
+    )
+    assert CliRunner().invoke(main, ["status", "any"]).exit_code == 130

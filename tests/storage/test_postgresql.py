@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from reviewapp import InputError, Workspace
+from reviewapp import InputError, StorageError, Workspace
 from tests.serving import ApiClient, running_server
 
 
@@ -48,3 +48,17 @@ def test_two_servers_never_give_out_one_pair_twice(postgresql_url, people, peopl
                 served = Counter(pair for seen in threads.map(review, clients) for pair in seen)
         assert set(served.values()) == {1}
         assert len(project.truth()) == 300
+
+
+@pytest.mark.storage
+def test_a_slow_writer_of_one_project_holds_up_no_other(postgresql_url, people, people_pairs, monkeypatch):
+    with Workspace(url=postgresql_url) as workspace, Workspace(url=postgresql_url) as elsewhere:
+        slow, other = (
+            workspace.create_project(name, records=people, pairs=people_pairs, widen=False) for name in "ab"
+        )
+        monkeypatch.setattr("reviewapp.store.database.LOCK_WAIT_SECONDS", 0.5)
+        with slow._store.write():
+            other.judge(other.next_task("kim"), "match")
+            with pytest.raises(StorageError, match="locked"):
+                elsewhere.project("a").next_task("kim")
+        assert len(other.truth()) == 1

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import numpy as np
 import pandas as pd
 import pytest
 from sqlalchemy import func, select
@@ -9,7 +10,7 @@ from sqlalchemy import func, select
 from reviewapp import InputError, StorageError
 from reviewapp.store import parts
 from reviewapp.store.models import PartDataRow, PartRow, now
-from reviewapp.store.pool import features
+from reviewapp.store.pool import features, stored_features
 
 pytestmark = pytest.mark.storage
 
@@ -92,3 +93,34 @@ def test_the_next_import_clears_what_a_killed_one_left_but_not_one_under_way(wor
             parts.write_part(connection, memoryview(b"x"), name="other", loose_since=now() - age)
     tiny("ab")
     assert unused_parts(workspace) == 1
+
+
+@pytest.mark.parametrize("first", ["configure", "add_matcher"])
+def test_a_matcher_added_during_a_change_of_fields_has_features_for_every_pair(
+    workspace, people, people_pairs, meanwhile, first
+):
+    def steps(name):
+        project = workspace.create_project(name, records=people, pairs=people_pairs.head(200), widen=False)
+        return project, {
+            "configure": lambda: project.configure(fields=project.settings.fields[:2]),
+            "add_matcher": lambda: project.add_matcher(people_pairs, name="more"),
+        }
+
+    (project, racing), (undisturbed, in_turn) = steps("racing"), steps("undisturbed")
+    for step in in_turn.values():
+        step()
+    outer = racing.pop(first)
+    meanwhile(*racing.values())
+    outer()
+    with project._store.read() as tx, undisturbed._store.read() as other:
+        assert len(stored_features(tx)) == len(people_pairs)
+        assert np.array_equal(stored_features(tx), stored_features(other))
+    assert unused_parts(workspace) == 0
+
+
+def test_settings_that_change_while_a_page_saves_are_not_replaced(project, meanwhile):
+    seen = project.settings
+    meanwhile(lambda: project.configure(guidelines="Theirs"))
+    with pytest.raises(InputError, match="changed elsewhere"):
+        project.configure(if_version=seen.version, guidelines="Ours", fields=seen.fields[:2])
+    assert project.settings.guidelines == "Theirs"

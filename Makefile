@@ -2,13 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-oldest lint
 
 demo: $(VENV)/.has-app
 	$(BIN)/reviewapp demo $(if $(PORT),--port $(PORT))
 
 test: $(VENV)/.has-test $(if $(CI),$(VENV)/.has-peers)
 	$(BIN)/python -m pytest -n auto
+
+# The tests, with each dependency at the lowest version that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv --clear $(VENV)-oldest
+	$(VENV)-oldest/bin/python -m pip install --quiet --editable ".[test]" \
+		$$(sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
+	$(VENV)-oldest/bin/python -m pytest -n auto
 
 lint: $(VENV)/.has-lint $(VENV)/.has-test
 	$(BIN)/ruff check .

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-PARTS = ("scoring", "candidates", "jobs", "reviewing", "keypress")
+PARTS = ("scoring", "candidates", "jobs", "reviewing", "endurance", "keypress")
 
 if __name__ == "__main__":
     for part in PARTS:

@@ -5,7 +5,7 @@ from dataclasses import asdict, astuple, dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -124,6 +124,11 @@ class PairedEvaluation(Generic[E]):
     @cached_property
     def contrasts(self) -> list[Contrast]:
         return [Contrast(later, earlier) for earlier, later in combinations(self.scores, 2)]
+
+    def leaders(self, count: int) -> Self:
+        """The comparison of just the best few by F-beta, in their order here."""
+        best = sorted(self.scores, key=lambda score: -(score.measure("f_beta").value or 0))[:count]
+        return type(self)([score for score in self.scores if score in best])
 
     @property
     def best(self) -> E | None:

@@ -3,9 +3,8 @@
 An open task holds its pair or record until it expires. It can still be answered after that.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import timedelta
-from functools import cache
 from typing import Any, ClassVar, Self
 
 from sqlalchemy import (
@@ -77,9 +76,6 @@ class _Statements:
         self.change = update(table).where(table.id == bindparam("task"))
 
 
-_statements: Callable[["type[Loans]"], _Statements] = cache(_Statements)
-
-
 class Loans:
     """One reviewer's tasks of one kind, within one transaction. A subclass says what to lend and to store."""
 
@@ -87,10 +83,13 @@ class Loans:
     table: ClassVar[type[LoanRow]]
     columns: ClassVar[Select[*tuple[Any, ...]]]
     same_queue: ClassVar[tuple[ColumnElement[bool], ...]] = ()  # Where a kind has several: `queue` binds it.
+    sql: ClassVar[_Statements]
+
+    def __init_subclass__(cls) -> None:
+        cls.sql = _Statements(cls)
 
     def __init__(self, tx: Transaction, reviewer: str, reviewer_id: int, queue: Mapping[str, Any]) -> None:
         self.tx, self.reviewer, self.id, self.queue = tx, reviewer, reviewer_id, queue
-        self.sql = _statements(type(self))
 
     @classmethod
     def writing(cls, tx: Transaction, reviewer: str, **queue: Any) -> Self:

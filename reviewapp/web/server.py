@@ -1,5 +1,6 @@
 """Serving the application with waitress."""
 
+import gc
 import logging
 import re
 import socket
@@ -8,6 +9,7 @@ import threading
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from flask import request
 from waitress.server import create_server
 
 from reviewapp.errors import InputError, ReviewAppError
@@ -15,7 +17,7 @@ from reviewapp.tables.limits import MAX_UPLOAD_BYTES
 from reviewapp.web.app import LOOPBACK, create_app
 from reviewapp.workspace import Workspace
 
-THREADS = 8
+THREADS = 32  # Enough that requests which wait for a locked database leave some for the others.
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
@@ -42,6 +44,7 @@ class Server:
         app = create_app(
             workspace, hosts=hosts, any_address=host not in LOOPBACK, https=public.scheme == "https"
         )
+        app.teardown_request(_free_scores)
         self._server = create_server(
             app,
             sockets=[listener],
@@ -56,6 +59,7 @@ class Server:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A short queue is normal under load.
         # A request gives up the interpreter at every query, and must not wait 5 ms each time to get it back.
         sys.setswitchinterval(0.0001)
+        gc.freeze()  # What is loaded by now stays, so `_free_scores` need not look through it.
         threading.Thread(target=self._warm_up, daemon=True).start()
         self._server.run()
 
@@ -66,3 +70,12 @@ class Server:
                 records = self._workspace.project(name).records
                 records.compare(records.get(0), records.get(0))
                 records.search("")
+
+
+def _free_scores(_: BaseException | None) -> None:
+    """Jinja's macros and their context point at each other, and so keep a page's scores until collected.
+
+    The collector goes by the number of objects, not their size, and would let gigabytes of arrays wait.
+    """
+    if request.blueprint in ("reports", "projects"):
+        gc.collect()

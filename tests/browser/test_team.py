@@ -1,5 +1,6 @@
 import csv
 
+import pandas as pd
 from playwright.sync_api import expect
 
 from tests.browser.navigation import follow_link, submit
@@ -81,3 +82,18 @@ def test_a_double_click_makes_one_ruling_which_can_be_changed(tiny, visit):
     assert project.truth()["label"].tolist() == [1]
     submit(page, "Rule: non-match")
     assert project.truth()["label"].tolist() == [0]
+
+
+def test_a_coordinator_sees_an_import_and_then_withdraws_it(tiny, visit, check_accessible):
+    project = tiny("ab")
+    project.import_labels(pd.DataFrame({"id_l": ["a", "c"], "id_r": ["b", "d"], "label": [1, 0]}))
+    page = visit(project, role="coordinator")
+    page.goto("/projects/tiny/settings")
+    follow_link(page, "Imported labels…")
+    follow_link(page, "Withdraw…")
+    expect(page.get_by_role("main")).to_contain_text("1 match, 1 non-match")
+    check_accessible(page)
+    assert len(project.truth()) == 2
+    submit(page, "Withdraw the import")
+    expect(page.get_by_role("main")).to_contain_text("Withdrew the 2 judgements")
+    assert project.truth().empty

@@ -1,5 +1,8 @@
 """Scoring against a project's labels, and against its frozen truth set."""
 
+import gc
+import weakref
+
 import pandas as pd
 import pytest
 
@@ -162,3 +165,25 @@ def test_the_headline_gives_ranges_while_labels_are_few(project, entities):
     project.answer_from(project.oracle(entities), 3)
     headline = project.score().headline
     assert headline.count("% to ") == 2 and "about" not in headline
+
+
+def test_the_labels_of_an_old_score_are_freed_without_the_garbage_collector(project):
+    project.judge(project.next_task("kim"), "match")
+    gc.disable()
+    try:
+        old = weakref.ref(project.score().assessment.truth.project)
+        project.judge(project.next_task("kim"), "match")
+        project.score()
+        assert old() is None
+    finally:
+        gc.enable()
+
+
+def test_the_page_compares_the_best_six_and_lists_every_matcher(project, people_pairs, sign_in):
+    for number in range(7):
+        project.add_matcher(people_pairs, name=f"cut {number}", threshold=0.6 + number / 20)
+    client = sign_in(project, "ann")
+    page = client.get("/projects/people/report/compare").text
+    assert all(matcher.name in page for matcher in project.matchers)
+    assert page.count("differs by") == 15
+    assert client.get("/projects/people/report/download?all=1").text.count("differs by") == 28

@@ -60,7 +60,7 @@ def fill(workspace):
         task = project.record_reviews.next_task("lee", matcher=matcher)
         picked = [each.number for each in task.candidates if entity[each.id] == entity[task.record.id]]
         project.record_reviews.judge("lee", task.id, picked)
-    labels = project.pool()[["id_l", "id_r"]].tail(10)
+    labels = project.pool()[["id_l", "id_r"]][::300].head(10)
     labels["label"] = (labels["id_l"].map(entity) == labels["id_r"].map(entity)).astype(int)
     project.import_labels(labels.head(3).assign(label=1 - labels["label"]))
     project.import_labels(labels)

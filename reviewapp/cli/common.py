@@ -14,14 +14,16 @@ if TYPE_CHECKING:
     from reviewapp.workspace import Workspace
 
 
-def open_workspace(*, url: str | None = None, create: bool = False, serving: bool = False) -> "Workspace":
+def open_workspace(
+    *, url: str | None = None, create: bool = False, serving: bool = False, give_way: bool = True
+) -> "Workspace":
     from reviewapp.workspace import Workspace
 
     context = click.get_current_context()
     folder = context.find_root().params.get("instance")
     workspace = context.with_resource(Workspace(folder, url=url, create=create, plan_ahead=serving))
     # On a small machine, an import at full speed would double the time that reviewers wait.
-    if sys.platform != "win32" and not serving and workspace.is_under_review():
+    if sys.platform != "win32" and give_way and not serving and workspace.is_under_review():
         os.nice(10)
     return workspace
 

@@ -98,7 +98,8 @@ def remove_matcher(name: str, matcher: str) -> None:
 def import_labels(name: str, file: str, options: ReadOptions) -> None:
     """Add labels made elsewhere, or another project's judgement history."""
     with progress() as step:
-        notes = open_workspace().project(name).import_labels(file, progress=step, **options)
+        # It pauses for reviewers. At a lower priority it would only hold the database for longer.
+        notes = open_workspace(give_way=False).project(name).import_labels(file, progress=step, **options)
     say(notes)
 
 
@@ -108,7 +109,7 @@ def import_labels(name: str, file: str, options: ReadOptions) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 def withdraw_import(name: str, number: int | None, yes: bool) -> None:
     """Take back an import of labels. Without a NUMBER, list the imports."""
-    project = open_workspace().project(name)
+    project = open_workspace(give_way=False).project(name)
     listed = [each for each in project.label_imports() if number in (None, each.id)]
     say(f"{i.id}: {i.origin}, {i.made_at:%Y-%m-%d %H:%M} UTC, by {i.actor}: {i.summary}" for i in listed)
     if number is None:

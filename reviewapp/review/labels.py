@@ -176,8 +176,8 @@ class PoolLabels:
 
 def pool_labels(tx: Transaction) -> PoolLabels:
     def build() -> PoolLabels:
-        # Every pair as one integer, and all in one text. Row by row, the driver would give up the
-        # interpreter 100,000 times, and wait for it each time while people review.
+        # Every pair as one integer, and all in one text. With 100,000 labels, fetching rows instead added
+        # over a second to each report, and made answers beside it wait 0.3 s instead of 0.02 s.
         packed = (
             cast(PairRow.position, BigInteger) * 32
             + cast(PairRow.served, Integer) * 16

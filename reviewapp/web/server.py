@@ -4,7 +4,6 @@ import gc
 import logging
 import re
 import socket
-import sys
 import threading
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -57,8 +56,6 @@ class Server:
 
     def run(self) -> None:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A short queue is normal under load.
-        # A request gives up the interpreter at every query, and must not wait 5 ms each time to get it back.
-        sys.setswitchinterval(0.0001)
         gc.freeze()  # What is loaded by now stays, so `_free_scores` need not look through it.
         threading.Thread(target=self._warm_up, daemon=True).start()
         self._server.run()

@@ -124,7 +124,7 @@ def test_another_projects_import_cannot_be_withdrawn(tiny):
 def test_the_command_shows_the_import_and_asks(workspace, tiny, monkeypatch):
     project = tiny("ab")
     project.import_labels(labels(ab=1, cd=0))
-    monkeypatch.setattr("reviewapp.cli.projects.open_workspace", lambda: workspace)
+    monkeypatch.setattr("reviewapp.cli.projects.open_workspace", lambda **_: workspace)
 
     def run(*arguments, typed=""):
         return CliRunner().invoke(main, ["withdraw-import", "tiny", *arguments], input=typed)

@@ -97,7 +97,7 @@ class Transaction:
         self.run(_STAMP_LABELS, labels_stamp=self.labels_stamp)
 
     def table(self, name: str) -> pa.Table:
-        return self.cached(name, [name], lambda: self.load(name))
+        return self.cached(f"table {name}", [name], lambda: self.load(name))
 
     def load(self, name: str) -> pa.Table:
         """A bulk table, without keeping it in the cache."""
@@ -125,7 +125,8 @@ class Transaction:
         if self.stamps.pop(name, None):
             self.connection.execute(delete(PartRow).filter_by(**self._part(name)))
             self.update(stamps=self.stamps)
-            self.store.cache.pop(name, None)
+            for kept in (name, f"table {name}"):
+                self.store.cache.pop(kept, None)
 
     def _part(self, name: str) -> dict[str, Any]:
         return {"project_id": self.project_id, "name": name}

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from werkzeug.datastructures import MultiDict
 
-from reviewapp.domain import Field
+from reviewapp.domain import Field, Interval
 
 
 class Controls(HTMLParser):
@@ -245,3 +245,8 @@ def test_the_way_back_from_signing_in_keeps_an_odd_project_name(app, tiny, sign_
     url = "/projects/batch%20%232/review"
     assert f'href="{url}" target' in sign_in(tiny("ab", name="batch #2"), "kim").get(url).text
     assert unquote(app.test_client().get(url).location).endswith(f"next={url}")
+
+
+def test_a_figure_short_of_one_is_never_shown_as_one(app):
+    shown = app.jinja_env.get_template("macros.html").module.figure(Interval(0.9996, 0.99, 1.0))
+    assert ("0.9996" in shown, "0.990 to 1.000" in shown) == (True, True)

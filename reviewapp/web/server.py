@@ -1,7 +1,9 @@
 """Serving the application with waitress."""
 
+import ctypes
 import gc
 import logging
+import platform
 import re
 import socket
 import threading
@@ -17,6 +19,7 @@ from reviewapp.web.app import LOOPBACK, create_app
 from reviewapp.workspace import Workspace
 
 THREADS = 32  # Enough that requests which wait for a locked database leave some for the others.
+M_ARENA_MAX = -8  # From malloc.h: the number of heaps that threads share.
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
@@ -44,6 +47,8 @@ class Server:
             workspace, hosts=hosts, any_address=host not in LOOPBACK, https=public.scheme == "https"
         )
         app.teardown_request(_free_scores)
+        if platform.libc_ver()[0] == "glibc":  # Or each thread would keep the memory of its largest report.
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
         self._server = create_server(
             app,
             sockets=[listener],

@@ -23,6 +23,7 @@ from reviewapp import InputError, StorageError, Workspace
 from reviewapp.cli import main
 from reviewapp.demo.matchers import MATCHERS
 from reviewapp.demo.people import invent_people
+from reviewapp.store import schema
 from tests.serving import ApiClient, running_server
 from tests.storage.killing import JOBS, job_runner
 from tests.storage.test_schema import add_migration
@@ -156,12 +157,19 @@ def test_a_read_only_database_is_an_error_on_the_page_and_never_a_false_saved(ap
     ("folder_mode", "file_mode", "cause"),
     [(0o555, 0o666, "read-only"), (0o777, 0o444, "read-only"), (0o000, 0o666, "Permission denied")],
 )
-def test_a_workspace_that_may_not_be_written_says_so(workspace, tiny, folder_mode, file_mode, cause):
+def test_a_workspace_that_may_not_be_written_says_so(
+    workspace, tiny, monkeypatch, folder_mode, file_mode, cause
+):
     task, user = tiny("ab").next_task("kim"), os.geteuid()
-    with tempfile.TemporaryDirectory() as copy:  # Other users cannot reach pytest's own folders.
+    # Other users cannot reach pytest's own folders, nor perhaps the checkout.
+    with tempfile.TemporaryDirectory() as copy, tempfile.TemporaryDirectory() as migrations:
+        monkeypatch.setattr(
+            schema, "MIGRATIONS", Path(shutil.copytree(schema.MIGRATIONS, migrations, dirs_exist_ok=True))
+        )
+        for each in (migrations, Path(migrations, "versions")):
+            os.chmod(each, 0o755)
         workspace.backup(file := Path(copy, "reviewapp.sqlite"))
-        # Once as this user, to load every module: the other one may not be able to read the checkout.
-        with Workspace(copy) as opened:
+        with Workspace(copy) as opened:  # It loads every module that the other user will need.
             opened.project("tiny").judge(task, "non-match")
         file.chmod(file_mode)
         file.parent.chmod(folder_mode)

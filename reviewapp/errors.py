@@ -9,6 +9,11 @@ from typing import Any
 _FLAGS = {"id_column": "id", "headers": "header", "matcher": "as"}
 
 
+def flag_of(keyword: str) -> str:
+    """What the command line calls a Python keyword."""
+    return f"--{_FLAGS.get(keyword, keyword).replace('_', '-')}"
+
+
 class Remedy:
     """Options that would settle an error, by their Python names. A `file` limits them to that file."""
 
@@ -25,7 +30,7 @@ class Remedy:
     def as_flags(self) -> str:
         words = ["add"]
         for name, value in self.options.items():
-            words.append(f"--{_FLAGS.get(name, name).replace('_', '-')}")
+            words.append(flag_of(name))
             if isinstance(value, str):
                 words.append(shlex.quote(f"{self.file}={value}" if self.file else value))
         return " ".join(words)

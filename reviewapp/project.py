@@ -13,8 +13,10 @@ from reviewapp.accounts.team import Team
 from reviewapp.domain import LinkType, Progress, RecordKey, Task, no_progress
 from reviewapp.errors import InputError
 from reviewapp.exporting import export
+from reviewapp.formats.labels import Use
 from reviewapp.importing.labels import import_labels, read_truth
 from reviewapp.importing.matchers import add_matcher, default_name, read_output, remove_matcher
+from reviewapp.importing.preview import Preview, preview_import
 from reviewapp.report.overview import Overview, overview
 from reviewapp.report.results import Comparison, Score
 from reviewapp.review import imports, simulation
@@ -35,7 +37,7 @@ from reviewapp.store.pool import Positions, pool_codes
 from reviewapp.store.records import SourceInfo, register, source_infos
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
-from reviewapp.tables.options import ReadOptions
+from reviewapp.tables.options import ReadOptions, check_options
 from reviewapp.tables.reading import TableInput
 
 if TYPE_CHECKING:
@@ -128,6 +130,10 @@ class Project:
         self, labels: TableInput, *, progress: Progress = no_progress, **options: Unpack[ReadOptions]
     ) -> list[str]:
         return import_labels(self._store, labels, options, progress)
+
+    def preview(self, file: TableInput, use: str, **options: Unpack[ReadOptions]) -> Preview:
+        """What `import_labels` (the use "truth") or `add_matcher` ("output") would store."""
+        return preview_import(self._store, file, options, Use(use))
 
     def label_imports(self) -> list[imports.LabelImport]:
         """The imports of labels that can be withdrawn, oldest first, with what each would take back."""
@@ -248,6 +254,7 @@ class Project:
         beta: float,
         options: ReadOptions,
     ) -> Score:
+        check_options(options)
         stored = {matcher.name: matcher for matcher in matchers(tx)}
         if given is None and not stored:
             raise InputError(f"The project {self.name!r} has no matcher. Give an output to score.")

@@ -19,7 +19,7 @@ from reviewapp.keys.inputs import Source
 from reviewapp.keys.numbering import choose_threshold
 from reviewapp.keys.register import Register
 from reviewapp.report.results import Comparison, Score
-from reviewapp.tables.options import ReadOptions
+from reviewapp.tables.options import ReadOptions, check_options
 from reviewapp.tables.reading import TableInput
 
 
@@ -106,8 +106,7 @@ def _score_files(
     beta: float,
     options: ReadOptions,
 ) -> list[Score]:
-    if unknown := options.keys() - ReadOptions.__annotations__.keys():
-        raise TypeError(f"Unknown option: {', '.join(sorted(unknown))}")
+    check_options(options)
     if not outputs:
         raise InputError("Give the outputs to compare.")
     sources, notes = ([], []) if records is None else read_records(records, options)

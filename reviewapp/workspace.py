@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -100,7 +100,7 @@ class Workspace:
         pairs: TableInput | None = None,
         matcher: str | None = None,
         threshold: float | None = None,
-        hide: Sequence[str] = (),
+        hide: Sequence[str] | Mapping[str, Sequence[str]] = (),
         link_type: str | None = None,
         widen: bool = True,
         budget: int = 20,

@@ -7,53 +7,62 @@ from typing import Any
 
 import click
 
-from reviewapp.tables.options import ReadOptions
+from reviewapp.errors import flag_of
+from reviewapp.tables.options import ANY_FILE, FILE_ROLES, ID_KINDS, ReadOptions
 
 Command = Callable[..., Any]
 
-_COLUMN_OPTIONS = {
-    "--source-column": "The column that names each record's source.",
-    "--left-column": "The column with a pair's first id.",
-    "--right-column": "The column with a pair's second id.",
-    "--left-source-column": "The column with the source of a pair's first record.",
-    "--right-source-column": "The column with the source of a pair's second record.",
-    "--score-column": "The column with a pair's score.",
-    "--label-column": "The column with a pair's label.",
-    "--cluster-column": "The column with a record's cluster.",
+_VALUES = {
+    "id_column": ("COLUMN", "Each record's id."),
+    "source_column": ("COLUMN", "Each record's source."),
+    "cluster_column": ("COLUMN", "Each record's cluster."),
+    "left_column": ("COLUMN", "A pair's first id."),
+    "right_column": ("COLUMN", "A pair's second id."),
+    "left_source_column": ("COLUMN", "The source of a pair's first record."),
+    "right_source_column": ("COLUMN", "The source of a pair's second record."),
+    "score_column": ("COLUMN", "A pair's score."),
+    "distance_column": ("COLUMN", "A pair's score, where lower is better."),
+    "label_column": ("COLUMN", "A pair's label. A dash says that every row is a match."),
+    "weight_column": ("COLUMN", "A label's sampling weight."),
+    "reviewer_column": ("COLUMN", "Who gave a label."),
+    "label_words": ("YES,NO", "The words for a match, a non-match and, if there is one, unsure."),
+    "missing": ("A,B", "The values that mean missing or none. A lone comma says that none does."),
+    "ids_are": ("KIND", f"How to take the ids: {', '.join(ID_KINDS)}."),
+    "encoding": ("NAME", "The text's encoding."),
+    "delimiter": ("CHARACTER", "The separator."),
+    "sheet": ("NAME", "The sheet to read, in a workbook with several."),
+    "headers": ("A,B", "The columns, in order, of a file with no header row."),
+}
+_FLAGS = {
+    "row_ids": "Use row numbers, from 0, as the records' ids.",
+    "lower_is_better": "The scores are distances: a pair matches at the threshold or below.",
+    "whole_entities": "The truth's records match no others, even those that it does not list.",
 }
 
 
-def _name_columns(
-    context: click.Context, parameter: click.Parameter, values: tuple[str, ...]
-) -> dict[str, str]:
-    headers = {}
+def _by_file(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    given = {}
     for value in values:
-        path, _, names = value.rpartition("=")
-        if not names or not os.path.exists(path := os.path.expanduser(path)):
-            raise click.BadParameter(f"{value!r} must be a file and its columns, as in truth.csv=id_l,id_r.")
-        headers[path] = names
-    return headers
+        # A path may hold an equals sign, as Spark's partition folders do, and so may a column's name.
+        files = [value[:at] for at, character in enumerate(value) if character == "=" and at]
+        known = [file for file in files if file in FILE_ROLES or os.path.exists(os.path.expanduser(file))]
+        if not known and (files or parameter.name == "headers"):
+            raise click.BadParameter(f"{value!r} must start with a file that exists, as in truth.csv=VALUE.")
+        file = os.path.expanduser(known[-1]) if known else ANY_FILE
+        if file in given:
+            raise click.BadParameter("It is given twice for one file. Name the file of each: FILE=VALUE.")
+        given[file] = value[len(known[-1]) + 1 :] if known else value
+    return given
 
 
 _OPTIONS = [
-    click.option(
-        "--id", "id_column", metavar="COLUMN", help="The column with each record's id; A,B if files differ."
+    *(
+        click.option(
+            flag_of(name), name, metavar=f"[FILE=]{kind}", multiple=True, callback=_by_file, help=text
+        )
+        for name, (kind, text) in _VALUES.items()
     ),
-    click.option("--row-ids", is_flag=True, help="Use row numbers, from 0, as the records' ids."),
-    *(click.option(flag, metavar="COLUMN", help=text) for flag, text in _COLUMN_OPTIONS.items()),
-    click.option("--encoding", metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252."),
-    click.option(
-        "--delimiter", metavar="CHARACTER", help="The separator, if not a comma, semicolon, tab or pipe."
-    ),
-    click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook with several."),
-    click.option(
-        "--header",
-        "headers",
-        metavar="FILE=A,B",
-        multiple=True,
-        callback=_name_columns,
-        help="The columns, in order, of a file with no header row. Repeat it for each such file.",
-    ),
+    *(click.option(flag_of(name), is_flag=True, help=text) for name, text in _FLAGS.items()),
 ]
 
 

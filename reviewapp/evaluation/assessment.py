@@ -41,7 +41,7 @@ class Confusion:
     @cached_property
     def _excused(self) -> Listed | Inside:
         """Predicted pairs that a complete truth leaves open."""
-        return common(self.truth.unsure, self.predicted) if self.truth.judged is None else NO_PAIRS
+        return common(self.truth.left_open, self.predicted) if self.truth.judged is None else NO_PAIRS
 
     @property
     def fp(self) -> PairGroup:
@@ -65,7 +65,7 @@ class Confusion:
         # When linking, a listed pair within a source is not one of the possible pairs.
         predicted, matches, tp, unsure, excused = (
             (group if possible.source is None else common(group, possible)).count
-            for group in (self._judged, truth.matches, self.tp, truth.unsure, self._excused)
+            for group in (self._judged, truth.matches, self.tp, truth.left_open, self._excused)
         )
         return possible.count - (predicted + matches + unsure - tp - excused)
 

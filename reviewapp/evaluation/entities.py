@@ -22,6 +22,9 @@ def cluster_agreement(assessment: Assessment) -> ClusterAgreement | None:
     if isinstance(truth.matches, Listed):
         return agreement(output.clusters, connect(truth.matches.codes, len(truth.register)).astype(np.int32))
     entities = truth.matches.clusters
+    if truth.unlisted is not None:  # These measures need the entity of every record in a scored cluster.
+        touched = np.isin(output.clusters, output.clusters[(entities >= 0) & (output.clusters >= 0)])
+        return None if (touched & (entities < 0)).any() else agreement(output.clusters, entities)
     return agreement(output.clusters, with_singles(entities) if truth.judged is None else entities)
 
 

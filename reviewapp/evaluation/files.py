@@ -1,26 +1,27 @@
 """A truth file and some outputs, brought to one numbering of the records."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from reviewapp.domain import LinkType
-from reviewapp.errors import InputError
+import numpy as np
+import pyarrow.compute as pc
+
+from reviewapp.domain import Kind, LinkType
+from reviewapp.errors import InputError, Remedy
 from reviewapp.evaluation.assessment import Assessment
 from reviewapp.evaluation.frozen import is_frozen, read_frozen
 from reviewapp.evaluation.outputs import Output, as_output
 from reviewapp.evaluation.truth import Truth, file_truth
 from reviewapp.formats.contents import check_same_pairs
-from reviewapp.formats.labels import as_truth
-from reviewapp.formats.links import read_links, stream_links
+from reviewapp.formats.labels import Use
+from reviewapp.formats.links import read_links
 from reviewapp.keys import inferring
 from reviewapp.keys.inputs import Clusters, Pairs, Source
 from reviewapp.keys.numbering import choose_threshold, number_coded, to_set
 from reviewapp.keys.register import Register
-from reviewapp.keys.sets import PairSet
-from reviewapp.keys.vocabulary import NO_IDS, Coded, Vocabulary, code_files
-from reviewapp.stats.clusters import together
-from reviewapp.stats.pair_groups import Inside
+from reviewapp.keys.sets import infer_link_type
+from reviewapp.keys.vocabulary import NO_IDS, Coded, Vocabulary, check_spellings, code_files, seen
 from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput
 
@@ -35,34 +36,40 @@ def assess_files(
     complete: bool | None,
     options: ReadOptions,
 ) -> list[Assessment]:
-    streams = [stream_links(output, options, records=sources) for output in outputs]
+    given = [(output, Use.OUTPUT) for output in outputs]
+
+    def code(files: list[tuple[TableInput, Use]], known: Register | None) -> tuple[Vocabulary, list[Coded]]:
+        read = (read_links(file, options, records=sources, use=use) for file, use in files)
+        return code_files(read, NO_IDS if known is None else known.ids)
+
     if isinstance(truth, str | os.PathLike) and is_frozen(truth):
         frozen = _frozen(truth, link_type, complete)
-        vocabulary, files = code_files(streams, frozen.register.ids)
+        vocabulary, files = code(given, frozen.register)
         _refuse_row_places(files)
         return _assess(_among(frozen.register, files, vocabulary), thresholds, frozen)
 
     register = Register.of(sources) if sources else None
-    vocabulary, files = code_files(
-        [_once(truth, options, sources), *streams],
-        NO_IDS if register is None else register.ids,
-    )
+    vocabulary, files = code([(truth, Use.TRUTH), *given], register)
+    _refuse_history(files[0].links)
     for file in files[1:]:
-        if isinstance(file.links, Pairs) and isinstance(files[0].links, Pairs):
-            check_same_pairs(file.links, files[0].links)
+        _check_together(file.links, files[0].links)
+    if register is None:
+        check_spellings(files, vocabulary.ids)
 
     def reading(asked: LinkType | None) -> list[Assessment]:
         if register is None:
             known, sets = inferring.number_files(files, vocabulary.ids, asked)
         else:
             known, sets = register, _among(register, files, vocabulary)
-        facts = file_truth(sets[0], known, _link_type(sets[0], known, asked, register is not None), complete)
+        facts = file_truth(sets[0], known, infer_link_type(sets[0], known, asked), complete)
         path = os.fspath(truth) if isinstance(truth, str | os.PathLike) else None
         return _assess(sets[1:], thresholds, replace(facts, records_known=register is not None, path=path))
 
-    if link_type or register is not None or inferring.shows_sources(files):
+    # Records, a source column or a cluster file settle whether (a, b) is (b, a).
+    if link_type or register is not None or any(file.names or len(file.words) == 1 for file in files):
         return reading(link_type)
-    if _has_two_tables(files) or not inferring.columns_overlap(files, len(vocabulary)):
+    left, right = (seen((file.words[side] for file in files), len(vocabulary.ids)) for side in (0, 1))
+    if _has_two_tables(files) or not np.any(left & right):
         return reading(LinkType.LINK)
     if not inferring.order_matters(files):
         return reading(LinkType.DEDUPE)
@@ -70,26 +77,49 @@ def assess_files(
     return _unless_different(reading(LinkType.DEDUPE), as_two)
 
 
-def _once(truth: TableInput, options: ReadOptions, sources: Sequence[Source]) -> Iterator[Pairs | Clusters]:
-    """As a stream of one batch, so that nothing holds on to its text once that is coded."""
-    yield as_truth(_labels_only(read_links(truth, options, records=sources, with_records=False)))
-
-
-def _labels_only(links: Pairs | Clusters) -> Pairs | Clusters:
-    if isinstance(links, Pairs) and links.history is not None:
+def _refuse_history(truth: Pairs | Clusters) -> None:
+    history = truth.history if isinstance(truth, Pairs) else None
+    if history and not pc.all(pc.and_(history["standing"], pc.equal(history["kind"], Kind.IMPORT))).as_py():
         raise InputError(
-            f"{links.origin} is a history of judgements, some perhaps undone or disputed. "
+            f"{truth.origin} is a history of judgements, some perhaps undone or overruled. "
             "Export the truth set instead, or import the history into a project."
         )
-    return links
+
+
+def _check_together(output: Pairs | Clusters, truth: Pairs | Clusters) -> None:
+    """Refuses to score a copy of the truth against the truth, or to join the two on the wrong ids."""
+    answer, true = (_answer_role(output, "score", "label"), _answer_role(truth, "label", "score"))
+    column = output.roles.get(answer)
+    is_shared = f"{answer}_column" not in output.file.own or output.file.path == truth.file.path
+    if column and column == truth.roles.get(true) and is_shared and (output.overruled or truth.overruled):
+        raise InputError(
+            f"The option that names {column!r} reaches both {output.origin} and {truth.origin}, so that "
+            "column would be scored against itself. Give it for one of them instead.",
+            Remedy("If it holds the truth", Use.TRUTH, **{f"{true}_column": column}),
+            Remedy("If it holds the matcher's answers", Use.OUTPUT, **{f"{answer}_column": column}),
+        )
+    if isinstance(output, Pairs) and isinstance(truth, Pairs):
+        check_same_pairs(output, truth)
+    numbered = [each for each in (output, truth) if isinstance(each, Pairs) and each.first_row is not None]
+    if numbered and getattr(output, "first_row", None) != getattr(truth, "first_row", None):
+        raise InputError(
+            f"{numbered[0].origin} holds row numbers, from {numbered[0].first_row}, and not ids.",
+            Remedy("To find the records in those rows", records="FILE"),
+            numbered[0].file.remedy("If the other file uses the same numbers", ids_are="text"),
+        )
+
+
+def _answer_role(links: Pairs | Clusters, *roles: str) -> str:
+    return next((role for role in roles if role in links.roles), "cluster")
 
 
 def _refuse_row_places(files: Sequence[Coded]) -> None:
     for file in files:
-        if isinstance(file.links, Pairs) and file.links.made_up_from == "row":
+        links = file.links
+        if isinstance(links, Pairs) and (links.made_up_from == "row" or links.first_row is not None):
             raise InputError(
-                f"{file.links.origin} has no ids, and a frozen truth set has no values to find its records "
-                "by. Give the records with --records, or score it with --project."
+                f"{links.origin} has no ids, and a frozen truth set has no values to find its records by.",
+                Remedy("To give them", records="FILE"),
             )
 
 
@@ -119,24 +149,6 @@ def _has_two_tables(files: Sequence[Coded]) -> bool:
     return any(isinstance(file.links, Pairs) and file.links.across for file in files)
 
 
-def _link_type(truth: Output, register: Register, asked: LinkType | None, records_known: bool) -> LinkType:
-    if len(register.names) == 1:
-        if asked is LinkType.LINK:
-            remedy = "Give each source with --records" if records_known else "Check the source column"
-            raise InputError(
-                f"--link-type link needs two sources, and there is one. {remedy}, or leave it out."
-            )
-        return LinkType.DEDUPE
-    if asked:
-        # Several sources taken as one table have the pairs of link-and-dedupe.
-        return LinkType.LINK if asked is LinkType.LINK else LinkType.LINK_AND_DEDUPE
-    if isinstance(truth, PairSet):
-        within = bool(together(register.source, truth.codes).any())
-    else:
-        within = Inside(truth.clusters, register.source).count < Inside(truth.clusters).count
-    return LinkType.LINK_AND_DEDUPE if within else LinkType.LINK
-
-
 def _tally(assessment: Assessment) -> str:
     confusion = assessment.confusion
     return f"TP {confusion.tp.count:,}, FP {confusion.fp.count:,}, FN {confusion.fn.count:,}"
@@ -147,7 +159,8 @@ def _unless_different(as_one: list[Assessment], as_two: list[str]) -> list[Asses
         if (first := _tally(one)) != second:
             raise InputError(
                 f"{one.output.origin} and {one.truth.name} do not show whether their two columns of ids come "
-                f"from one source ({first}) or from two ({second}). "
-                "Say --link-type dedupe for one, or --link-type link for two."
+                f"from one source ({first}) or from two ({second}).",
+                Remedy("For one", link_type=LinkType.DEDUPE),
+                Remedy("For two", link_type=LinkType.LINK),
             )
     return as_one

@@ -8,6 +8,7 @@ from reviewapp.errors import InputError
 from reviewapp.evaluation.assessment import Assessment
 from reviewapp.evaluation.glossary import PAIR_KINDS
 from reviewapp.evaluation.outputs import scores_of
+from reviewapp.keys.sets import PairSet
 from reviewapp.stats.pair_groups import NO_PAIRS, Listed, PairGroup, first_pairs
 from reviewapp.stats.pairs import Codes, decode
 
@@ -43,11 +44,12 @@ def _true_negatives(assessment: Assessment) -> Listed:
 
 
 def highest_first(assessment: Assessment, group: PairGroup, limit: int) -> Codes:
-    """The first `limit` pairs by falling score, with those that have none last."""
-    if scores_of(assessment.output, NO_PAIRS.codes) is None:
+    """The first `limit` pairs from the best score down, with those that have none last."""
+    output = assessment.output
+    if not isinstance(output, PairSet) or output.scores is None:
         return first_pairs(group, limit)
     codes = first_pairs(group, max(limit, MOST_LISTED))
-    return codes[np.argsort(-np.asarray(scores_of(assessment.output, codes)), kind="stable")[:limit]]
+    return codes[np.argsort(-output.signed(np.asarray(scores_of(output, codes))), kind="stable")[:limit]]
 
 
 def pair_table(assessment: Assessment, group: PairGroup, limit: int | None = None) -> pa.Table:

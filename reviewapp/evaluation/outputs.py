@@ -20,7 +20,7 @@ def as_output(links: Output) -> Output:
         return links
     note = f"{links.origin} has labels and no scores, so a match scores 1 and any other pair 0."
     scores = (links.labels == Label.MATCH).astype(np.float64)
-    return replace(links, scores=scores, labels=None, notes=(*links.notes, note))
+    return replace(links, scores=scores, labels=None, lower_is_better=False, notes=(*links.notes, note))
 
 
 def listed_pairs(output: Output, register: Register, link_type: LinkType) -> Listed | Inside:
@@ -34,7 +34,7 @@ def predicted_pairs(
     output: Output, threshold: float | None, register: Register, link_type: LinkType
 ) -> Listed | Inside:
     if isinstance(output, PairSet) and output.scores is not None and threshold is not None:
-        return Listed(output.codes[output.scores >= threshold])
+        return Listed(output.codes[output.signed(output.scores) >= output.signed(threshold)])
     return listed_pairs(output, register, link_type)
 
 

@@ -68,12 +68,16 @@ class Sweep:
     """A scored output at every threshold."""
 
     assessment: Assessment
-    listed: Listed
-    scores: Scores
+    output: PairSet
+    scores: Scores  # Signed so that higher is better, as are the thresholds of `ranking` and of `at`.
+
+    @cached_property
+    def listed(self) -> Listed:
+        return Listed(self.output.codes)
 
     @cached_property
     def scale(self) -> Scale:
-        return Scale.of(self.scores)
+        return Scale.of(self.output.signed(self.scores))
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -89,9 +93,9 @@ class Sweep:
     @cached_property
     def points(self) -> list[Point]:
         """At round thresholds across the scale, at the lowest score, and at the present threshold."""
-        present = [] if self.assessment.threshold is None else [self.assessment.threshold]
+        present = [] if self.assessment.threshold is None else [self.output.signed(self.assessment.threshold)]
         lowest = np.fmin.reduce(self.scores, initial=np.inf)
-        steps = self.scale.steps(STEPS)
+        steps = np.sort(self.output.signed(self.scale.steps(STEPS)))
         return self.at(np.unique([*steps, *present, *([lowest] if lowest < steps[0] else [])]))
 
     def at(self, thresholds: Scores) -> list[Point]:
@@ -105,7 +109,7 @@ class Sweep:
                 figures.append(
                     confusion.from_counts(int(tp), int(fp), int(fn), None if np.isnan(tn) else int(tn))
                 )
-        return list(map(Point, thresholds.tolist(), figures))
+        return list(map(Point, self.output.signed(thresholds).tolist(), figures))
 
     @cached_property
     def _by_position(self) -> tuple[Scores, Scores]:
@@ -121,7 +125,9 @@ class Sweep:
         bins = len(edges) - 1
 
         def binned(scores: Scores) -> Integers:
-            return np.where(np.isnan(scores), bins, np.searchsorted(edges[1:-1], scores, side="right"))
+            return np.where(
+                np.isnan(scores), bins, np.searchsorted(edges[1:-1], self.output.signed(scores), side="right")
+            )
 
         if sample := self.assessment.confusion.sample:
             everything = np.ones(len(sample.codes), dtype=bool)
@@ -185,7 +191,7 @@ class Sweep:
             thresholds, cells = self._every_cut
             merit, reached = goal(*cells), FORMULAS["precision"](*cells)
         else:
-            thresholds = np.array([point.threshold for point in self.points])
+            thresholds = self.output.signed(np.array([point.threshold for point in self.points]))
             merit, reached = self.series(goal)[0], self.precision[1]
         if precision is not None:
             merit = np.where(reached >= precision, merit, np.nan)
@@ -219,4 +225,4 @@ def sweep(assessment: Assessment) -> Sweep | None:
     output = assessment.output
     if not isinstance(output, PairSet) or output.scores is None:
         return None
-    return Sweep(assessment, Listed(output.codes), output.scores)
+    return Sweep(assessment, output, output.signed(output.scores))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewapp.domain import Label, LinkType, counted
+from reviewapp.errors import InputError
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.stats.clusters import Integers
@@ -101,6 +102,12 @@ class Truth:
     project: ProjectTruth | None = None
     notes: tuple[str, ...] = ()
     path: str | None = None  # Of a truth file.
+    unlisted: Inside | None = None  # With whole entities, the pairs of two records that are in none of them.
+
+    @property
+    def left_open(self) -> Listed | Inside:
+        """The pairs on which a truth that judges all others is silent."""
+        return self.unsure if self.unlisted is None else self.unlisted
 
     def inside(self, clusters: Integers) -> Inside:
         return self.register.inside(clusters, self.link_type)
@@ -123,6 +130,8 @@ class Truth:
         labels = np.full(len(codes), Label.NON_MATCH, dtype=np.int8)
         if self.judged is not None:
             labels[~self.judged.holds(codes)] = Label.UNSEEN
+        if self.unlisted is not None:
+            labels[self.unlisted.holds(codes)] = Label.UNSEEN
         labels[self.matches.holds(codes)] = Label.MATCH
         labels[self.unsure.holds(codes)] = Label.UNSURE
         return labels
@@ -172,15 +181,21 @@ def _cluster_truth(
     matches = register.inside(links.clusters, link_type)
     listed = links.clusters >= 0
     judged: Inside | None
+    unlisted = None
+    if links.whole_entities and complete is False:
+        raise InputError(f"{links.origin} cannot be both partial and made of whole entities.")
     if complete is False:
         judged, reading = matches, "partial: only the pairs inside its clusters are judged"
     elif complete:
         judged, reading = None, "complete: every pair outside its clusters is a non-match"
+    elif links.whole_entities:
+        judged, reading = None, "whole entities: a link from one of its records to any other record is false"
+        unlisted = Inside(-listed.astype(np.int8))
     else:
         judged = Inside(listed.astype(np.int8) - 1)
         reading = f"complete over its {counted(int(listed.sum()), 'record')}"
     # Its matches within a source must not count as non-matches.
-    if link_type is LinkType.LINK and matches.count < Inside(links.clusters).count:
+    if link_type is LinkType.LINK and unlisted is None and matches.count < Inside(links.clusters).count:
         scope = np.zeros(len(listed), dtype=np.int8) if judged is None else judged.clusters
         judged, reading = register.inside(scope, link_type), f"{reading}, across sources only"
     return Truth(
@@ -190,6 +205,7 @@ def _cluster_truth(
         matches,
         judged,
         complete=complete is not False,
+        unlisted=unlisted,
         notes=(*links.notes, f"{links.origin} is taken as {reading}."),
     )
 

@@ -103,9 +103,8 @@ def _write(
         return counted(len(table), "link"), [*_link_notes(tx), *_contradiction_notes(tx)]
     labelled = pairs.labelled_pairs(tx)
     if format in _TOOL_TABLES:
-        dump_table(
-            _TOOL_TABLES[format](labelled, pairs.project_records(tx, id_column)), file, kind, verbatim=True
-        )
+        table = _TOOL_TABLES[format](labelled, pairs.project_records(tx, id_column))
+        dump_table(table, file, kind, verbatim=True, spark=format == "zingg")
     elif format in _TOOL_DOCUMENTS:
         _TOOL_DOCUMENTS[format](labelled, pairs.project_records(tx, id_column), file)
     elif format == "frozen":

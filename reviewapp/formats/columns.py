@@ -1,56 +1,138 @@
-"""Finding a table's columns by what a preset or an option calls them."""
+"""The conventional names of columns, and finding a column by them or by an option."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from functools import cached_property
 
-from reviewapp.errors import InputError
-from reviewapp.formats.presets import IDS
-from reviewapp.tables.options import ReadOptions
-from reviewapp.tables.parts import plain
-from reviewapp.tables.reading import Table
+from reviewapp.errors import InputError, Remedy
+from reviewapp.tables.options import NO_COLUMN
+from reviewapp.tables.table import Table, is_index, plain
 
-NO_COLUMN = "-"  # As an option's value: no column plays this part, whatever the names suggest.
+# Names are written as `plain` gives them, with spaces between.
+IDS = "uniqueid recordid recid id profileid uid uuid"
+GOLD = "gold truth goldlabel truelabel groundtruth ytrue"
+VERDICTS = "label ismatch match answer decision isduplicate"  # A person's or a matcher's.
+PREDICTIONS = "predicted prediction pred predictedlabel predictedmatch predlabel ypred"
+NAMES = {
+    "source": "sourcedataset datasource",
+    "cluster": "clusterid cluster entityid entity trueid groupid",
+    "score": "matchprobability score matchscore probability prob similarity confidence matchweight "
+    "similarityscore confidencescore matchprob sim",
+    "label": f"{GOLD} {VERDICTS}",
+    "weight": "samplingweight sampleweight designweight",
+    "reviewer": "reviewer reviewerid annotator annotatorid rater coder labeller labeler",
+    "rule": "rule matchrule matchkey",
+}
 
+Marks = tuple[str, str]
+"""How a pair's two sides are told apart. {} is a field's name, _ any punctuation, and ~ that or nothing."""
 
-class Columns:
-    def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.table = table
-        self.names = table.columns
-        self._options: Mapping[str, object] = options
-        self._by_plain = {plain(column): column for column in reversed(table.columns)}
-
-    def first(self, names: Iterable[str]) -> str | None:
-        column = next((self._by_plain[name] for name in names if name in self._by_plain), None)
-        if column and f"{column}.1" in self.names:
-            raise InputError(f"{self.table.name} has two columns called {column!r}. Rename or remove one.")
-        return column
-
-    def option(self, role: str) -> str | None:
-        given = self._options.get(f"{role.replace(' ', '_')}_column")
-        return str(given) if given and given != NO_COLUMN else None
-
-    def wanted(self, role: str) -> list[str]:
-        """An option may list several names, with commas, for files that call one column differently."""
-        given = self.option(role)
-        return [plain(name) for name in (given, *given.split(",")) if plain(name)] if given else []
-
-    def is_barred(self, role: str) -> bool:
-        return self._options.get(f"{role.replace(' ', '_')}_column") == NO_COLUMN
-
-    def chosen(self, role: str, default: str | None = None) -> str | None:
-        """The column that an option names. Options serve all of a command's files, so it may be absent."""
-        if self.is_barred(role):
-            return None
-        given = self.option(role)
-        return given if given in self.names else self.first(self.wanted(role)) or default
-
-    def record_id(self, names: Iterable[str] = IDS) -> str | None:
-        return self.chosen("id") or self.first(names)
-
-    def listed(self) -> str:
-        shown = ", ".join(repr(column[:40]) for column in self.names[:12])
-        return f"Its columns are {shown or 'none'}{', ...' if len(self.names) > 12 else ''}."
+L_R = ("{}_l", "{}_r")
+LEFT_RIGHT = ("left~{}", "right~{}")
+NUMBERED = ("{}~1", "{}~2")
+A_B = ("{}_a", "{}_b")
+SIDE_MARKS = (L_R, LEFT_RIGHT, ("{}~left", "{}~right"), ("l_{}", "r_{}"))
+COUNTING_MARKS = (A_B, NUMBERED, ("{}_x", "{}_y"), ("a_{}", "b_{}"))  # These also tell two reviewers apart.
 
 
 def looks_like_id(column: str) -> bool:
     return bool(re.search(r"(?i:(^|[\W_])(id|key)$|^id[\W_])|[a-z]I[dD]$|^id[A-Z]", column))
+
+
+class Columns:
+    def __init__(self, table: Table) -> None:
+        self.table, self.file = table, table.file
+        self.names = [column for column in table.columns if not is_index(column)]
+        self.indexes = [column for column in table.columns if is_index(column)]
+
+    @cached_property
+    def _by_plain(self) -> dict[str, str]:
+        return {plain(column): column for column in reversed(self.table.columns)}
+
+    def named(self, names: str) -> list[str]:
+        return [self._by_plain[name] for name in names.split() if name in self._by_plain]
+
+    def first(self, names: str) -> str | None:
+        column = next(iter(self.named(names)), None)
+        if f"{column}.1" in self.names:
+            raise InputError(f"{self.file.name} has two columns called {column!r}. Rename or remove one.")
+        return column
+
+    def wanted(self, role: str) -> str:
+        """An option may list several names, with commas, for files that call one column differently."""
+        given = self.file.told.get(f"{role}_column", "")
+        return " ".join(map(plain, (given, *given.split(",")))).strip()
+
+    def is_barred(self, role: str) -> bool:
+        return self.file.told.get(f"{role}_column") == NO_COLUMN
+
+    def told(self, role: str) -> str | None:
+        """The column that an option names. One that serves all of a command's files may find none."""
+        given: str | None = self.file.told.get(f"{role}_column")
+        return given if given in self.table.columns else self.first(self.wanted(role))
+
+    def check_told(self, roles: Iterable[str], *, alone: bool) -> None:
+        """An option must find its column if it is for this file, or if the file is `alone` in its command."""
+        stems = {stem for marks in (*SIDE_MARKS, *COUNTING_MARKS) for stem in self.twins(marks)}
+        for role, option in ((role, f"{role}_column") for role in roles):
+            is_found = self.told(role) or stems & set(self.wanted(role).split())
+            if self.wanted(role) and not is_found and (alone or option in self.file.own):
+                remedy = self.file.remedy("To correct it", **{option: "COLUMN"})
+                raise self.ask(f" has no column {self.file.told[option]!r}.", [remedy])
+
+    def choose(self, role: str, usual: str | None) -> str | None:
+        return None if self.is_barred(role) else self.told(role) or usual
+
+    def side(self, mark: str) -> dict[str, str]:
+        """The columns that have one side's mark, by the name of their field."""
+        form = re.compile(mark.replace("_", r"[\W_]+").replace("~", r"[\W_]*").format("(.+?)"), re.IGNORECASE)
+        return {found[1]: column for column in self.names if (found := form.fullmatch(column))}
+
+    def twins(self, marks: Marks) -> dict[str, tuple[str, str]]:
+        """The fields that are there for both sides, by their plain names."""
+        left, right = ({plain(name): column for name, column in self.side(mark).items()} for mark in marks)
+        return {
+            stem: (column, right[stem]) for stem, column in left.items() if right.get(stem, column) != column
+        }
+
+    def ask(self, problem: str, remedies: Iterable[Remedy]) -> InputError:
+        shown = ", ".join(repr(column[:40]) for column in self.table.columns[:20]) or "none"
+        more = ", ..." if len(self.table.columns) > 20 else ""
+        return InputError(f"{self.file.name}{problem} Its columns are {shown}{more}.", *remedies)
+
+    def header_remedy(self) -> list[Remedy]:
+        """For the kinds of file that can lack a header."""
+        names = ",".join(["NAME"] * min(len(self.table.columns), 5))
+        return [self.file.remedy("If it has no header row", headers=names)] if self.table.top else []
+
+    def check_header(self, ids: Iterable[str], remedy: Remedy, *, words_count: bool) -> None:
+        """Something must set the first row apart from those below. In records, words above words do not."""
+        rows = [
+            [cell.strip() for cell in row] for row in self.table.top if len(row) == len(self.table.top[0])
+        ]
+        cells = {
+            name: list(filter(None, below)) for name, *below in zip(*rows, strict=True) if name in self.names
+        }
+        alike = [name for name, below in cells.items() if _could_be_among(below, name)]
+        codes = {name for name in alike if re.search(r"\d", name)}
+        has_name = any(_looks(name)[-1] for name in cells.keys() - alike)
+        if (codes & set(ids) and not has_name) or (len(alike) == len(cells) > 0 and (codes or words_count)):
+            raise self.ask(" starts with what could be a row of data.", [*self.header_remedy(), remedy])
+
+
+_USUAL_WORDS = f"{IDS} {NAMES['score']} {GOLD} label source target from to rec record".replace(" ", "|")
+_USUAL = re.compile(f"(left|right)?({_USUAL_WORDS})([0lrabxy]|left|right)?|[vxc]0")  # With 0 for any digit.
+_NAME_MARK = re.compile(
+    r"(?i:(^|[\W_])(id|key|no)($|[\W\d_])|^[lrab]_|_[lrabxy]$|left|right)|[a-z]I[dD]\d?$|^id[A-Z]"
+)
+
+
+def _looks(text: str) -> tuple[bool, ...]:
+    """Whether it has letters and digits, the marks of a column's name, and a conventional name."""
+    is_usual = bool(_USUAL.fullmatch(re.sub(r"\d", "0", plain(text))))
+    return *(bool(re.search(mark, text)) for mark in (r"[^\W\d_]", r"\d", _NAME_MARK)), is_usual
+
+
+def _could_be_among(cells: list[str], first: str) -> bool:
+    has_letters, _, *marks = _looks(first)
+    return not has_letters or (_looks(first) in map(_looks, cells) if cells else not any(marks))

@@ -9,23 +9,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewapp.domain import RecordKey
-from reviewapp.errors import InputError
+from reviewapp.errors import InputError, Remedy
 from reviewapp.keys.inputs import Keys, Pairs, Source
-from reviewapp.tables.parts import plain
+from reviewapp.keys.register import Register
+from reviewapp.tables.table import plain
+from reviewapp.tables.values import Rows
 from reviewapp.tables.writing import as_text
+
+_KEYS = pa.schema({"id": pa.string(), "source": pa.string()})
 
 
 def identify(pairs: Pairs, sides: Sequence[pa.Table], records: Sequence[Source]) -> Pairs:
     """Put the keys of known records in place of made-up ones. `sides` holds the left and right contents."""
+    usual = [source.name for source in records] if len(records) == 2 else [None, None]
     found = [
-        _find(
-            pairs.origin,
-            fields,
-            keys.ids.to_pylist(),
-            records,
-            records[side].name if len(records) == 2 else None,
-        )
-        for side, (fields, keys) in enumerate(zip(sides, (pairs.left, pairs.right), strict=True))
+        _find(pairs.origin, fields, keys.ids.to_pylist(), records, source)
+        for fields, keys, source in zip(sides, (pairs.left, pairs.right), usual, strict=True)
     ]
     rows = [row for row, hits in enumerate(zip(*found, strict=True)) if len(hits[0]) == len(hits[1]) == 1]
     notes = [f"{pairs.origin} has no ids, so its records were found by their contents."]
@@ -34,25 +33,46 @@ def identify(pairs: Pairs, sides: Sequence[pa.Table], records: Sequence[Source])
             f"{pairs.origin}: left out {left_out:,} of {len(found[0]):,} pairs, whose contents fit more than "
             "one record. To keep them, write each record's id among its fields."
         )
-    left, right = (
-        Keys(
-            pa.chunked_array([[hits[row][0].id for row in rows]], pa.string()),
-            pa.chunked_array([[hits[row][0].source for row in rows]], pa.string()),
-        )
+    keys = [
+        pa.table({part: [getattr(hits[row][0], part) for row in rows] for part in _KEYS.names}, _KEYS)
         for hits in found
-    )
+    ]
+    beside = {name: getattr(pairs, name) for name in ("scores", "labels", "weights", "rules", "history")}
+    kept = {name: values.take(np.array(rows, int)) for name, values in beside.items() if values is not None}
+    left, right = (Keys(*side.columns) for side in keys)
     return replace(
         pairs,
         left=left,
         right=right,
-        scores=None if pairs.scores is None else pairs.scores[rows],
-        labels=None if pairs.labels is None else pairs.labels[rows],
-        weights=None if pairs.weights is None else pairs.weights[rows],
-        rules=None,
         across=False,
-        made_up_from=None,
-        notes=(*pairs.notes, *notes),
+        roles={"left": "", "right": ""},
+        notes=tuple(notes),
+        **kept,
     )
+
+
+def check_rows(
+    rows: Rows, fields: list[str], groups: np.ndarray, places: np.ndarray, records: Sequence[Source]
+) -> Keys:
+    """The keys of rows that are said to be in the records' order, if their fields bear that out."""
+    sizes = [len(source.ids) for source in records]
+    starts = np.cumsum([0, *sizes])
+    numbers = places + starts[np.minimum(groups, len(records))]
+    fits = numbers < starts[np.minimum(groups + 1, len(records))] if groups.any() else numbers < starts[-1]
+    for source, start in zip(records, starts, strict=False):
+        theirs = {plain(column): column for column in source.fields.column_names}
+        own = fits & (numbers >= start) & (numbers < start + len(source.ids))
+        for column in (column for column in fields if plain(column) in theirs):
+            given = _fingerprints(pa.table({column: rows.field(column).filter(own)}), [column])
+            held = _fingerprints(source.fields.take(numbers[own] - start), [theirs[plain(column)]])
+            if (agrees := np.asarray(pc.equal(given, held))).sum() * 2 <= len(
+                agrees
+            ):  # A few may be cleaned.
+                fits[own] = agrees
+    problem = "is not in the row of the records that has its number. Give them in the same order, or add ids."
+    rows.refuse(fields[0] if fields else rows.cells.column_names[0], ~fits, problem)
+    sources, ids = Register.of(records).keys(numbers)
+    return Keys(ids, sources)
 
 
 def _find(
@@ -99,12 +119,12 @@ def check_same_pairs(output: Pairs, truth: Pairs) -> None:
     """Made-up ids join two files only if each stands for the same contents in both."""
     if not (output.made_up_from and truth.made_up_from):
         return
-    remedy = "Give the records with --records, so that they are found by their contents, or add their ids."
+    remedy = Remedy("To find the records by their contents", records="FILE")
     ours, theirs = ({plain(name) for name in _field_names(each)} for each in (output, truth))
     if not (shared := sorted(ours & theirs)):
         if "row" in (output.made_up_from, truth.made_up_from) and output.records + truth.records:
             raise InputError(
-                f"{output.origin} and {truth.origin} have no record ids and no field in common. {remedy}"
+                f"{output.origin} and {truth.origin} have no record ids and no field in common.", remedy
             )
         return
     known = _contents_by_id(truth, shared)
@@ -113,7 +133,8 @@ def check_same_pairs(output: Pairs, truth: Pairs) -> None:
             raise InputError(
                 f"{output.origin} and {truth.origin} have no record ids, and do not list the same pair under "
                 f"each {output.made_up_from}: {key} is {contents[:60]!r} in one and {known[key][:60]!r} in "
-                f"the other. {remedy}"
+                "the other.",
+                remedy,
             )
 
 

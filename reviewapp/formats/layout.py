@@ -1,315 +1,310 @@
-"""Which column plays which part, from the presets and the user's options."""
+"""Which column has which role: by a tool's layout, a conventional name or an option. Else it asks."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
-from reviewapp.errors import InputError
-from reviewapp.formats.ambiguities import (
-    check_header,
-    check_lone_field,
-    check_no_rival,
-    could_be_ids,
-    could_name_a_record,
-    header_remedy,
-    names_records,
-    refuse_headerless,
-    taken_for_ids,
-)
-from reviewapp.formats.columns import Columns, looks_like_id
-from reviewapp.formats.presets import (
-    ANY_CLUSTERS,
-    ANY_PAIRS,
-    CROW_CLUSTERS,
+import pyarrow.compute as pc
+
+from reviewapp.errors import Remedy
+from reviewapp.formats.adapters import ANY_CLUSTERS, ANY_PAIRS, RECORDLINKAGE, Tool, recognise
+from reviewapp.formats.columns import (
+    COUNTING_MARKS,
     GOLD,
     IDS,
-    LABELS,
-    PAIR_SCORES,
+    L_R,
+    NAMES,
     PREDICTIONS,
-    PRESETS,
-    PROFILES,
-    SCORES,
-    SIDES,
+    SIDE_MARKS,
     VERDICTS,
-    WEIGHTS,
-    Preset,
-    Shape,
-    tool_columns,
+    Columns,
+    Marks,
+    looks_like_id,
 )
-from reviewapp.tables.options import ReadOptions
-from reviewapp.tables.parts import is_index, plain
-from reviewapp.tables.reading import Table
+from reviewapp.tables.table import Table, is_index, plain
+from reviewapp.tables.values import matches
 
-Twins = dict[str, tuple[str, str]]
-"""A field's own name, and its left and right columns."""
+Twin = tuple[str, str]
+_RECORD_WORD = re.compile(r"(record|rec|row|index|idx|node|entity|item|ref|ur[il])(id|no|number)?")
+_NOT_A_RECORD = re.compile("pair|batch|run|task|match|cluster|entity|group|reviewer|annotator|^id$")
+_TWO_ENDS = ({"left", "right"}, {"source", "target"}, {"from", "to"})
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`roles` maps a part (id, source, cluster, left, right, left source, score...) to its column."""
-
-    preset: Preset
-    roles: dict[str, str]
+    tool: Tool
+    columns: Columns
+    roles: dict[str, str]  # By the word before _column in the option that names each.
     sides: tuple[dict[str, str], dict[str, str]] = field(default=({}, {}))  # The fields of wide pairs.
-    is_guess: bool = False  # The id columns were taken for want of any others.
-    note: str | None = None
+    is_guess: bool = False  # The ids are two columns whose names do not pair them.
 
     def describe(self) -> str:
-        roles = ", ".join(f"{role}: {column}" for role, column in self.roles.items())
-        return f"{self.preset.name} ({roles})" if roles else self.preset.name
+        roles = ", ".join(f"{role.replace('_', ' ')}: {column}" for role, column in self.roles.items())
+        return f"{self.tool.name} ({roles})" if roles else self.tool.name
+
+    @property
+    def unused(self) -> list[str]:
+        """The columns with no role, apart from the tool's own."""
+        others = (name for name in self.columns.names if name not in self.roles.values())
+        return [name for name in others if not re.fullmatch(self.tool.writes or "$^", plain(name) or "?")]
 
 
-def find_layout(table: Table, options: ReadOptions) -> Layout:
-    columns = Columns(table, options)
-    if marker := columns.first(CROW_CLUSTERS):
-        raise InputError(
-            f"{table.name} is a CROW cluster file (it has {marker!r}), which is not read: its cluster column "
-            "is the group that was shown, and the answers are in Match. Write them as labelled pairs."
-        )
-    if named := _named_pairs(columns):
-        return named
-    layout = (
-        (columns.chosen("cluster") and _clusters(columns))
-        or _twin_pairs(columns, by_id=True)
-        or _clusters(columns)
-        or _twin_pairs(columns, by_id=False)
-        or _pairs_by_ending(columns)
-        or _pair_scores(columns)
-        or _unnamed_pairs(columns)
+def find_layout(table: Table) -> Layout:
+    columns = Columns(table)
+    of_clusters = recognise(table, clusters=True)
+    of_pairs = recognise(table, clusters=False)
+    tool, paired = (of_pairs[0], Columns(of_pairs[1])) if of_pairs else (ANY_PAIRS, columns)
+    if told := _told_pairs(tool, paired):
+        return told
+    if not columns.told("cluster") and (tool.reshape or _usual_twins(tool, paired)):
+        return _twin_pairs(tool, paired) or _pairs(tool, paired, None, L_R)
+    clusters = (
+        _clusters(of_clusters[0], Columns(of_clusters[1]))
+        if of_clusters
+        else _clusters(ANY_CLUSTERS, columns)
     )
-    if not layout:
-        refuse_headerless(table)
-        raise InputError(
-            f"{table.name} was not recognised as pairs or clusters. {columns.listed()} For pairs, give "
-            "--left-column and --right-column; for clusters, --id and --cluster-column."
-            f"{header_remedy(table)}"
-        )
-    if "left" in layout.roles:
-        check_header(table, (layout.roles["left"], layout.roles["right"]))
-    return layout
+    if layout := clusters or _twin_pairs(tool, paired) or _lone_pairs(columns):
+        return layout
+    remedies = [
+        columns.file.remedy("If a row is a pair", left_column="COLUMN", right_column="COLUMN"),
+        columns.file.remedy("If a row is a record", id_column="COLUMN", cluster_column="COLUMN"),
+    ]
+    columns.check_header(columns.names[:2], remedies[0], words_count=False)
+    if len(table.columns) == 1 and table.delimiter:
+        remedies = [columns.file.remedy("If something else separates its cells", delimiter="CHARACTER")]
+    raise columns.ask(" was not recognised as pairs or clusters.", remedies + columns.header_remedy())
 
 
-def twin_columns(columns: Columns) -> set[str]:
-    return {column for sides in SIDES for twin in _twins(columns, sides).values() for column in twin}
+def _only(columns: Columns, tool: Tool, role: str, found: list[str]) -> str | None:
+    """The column for a role. A tool's own names come in order of preference, and conventional ones do not."""
+    if columns.is_barred(role) or columns.told(role) or not found:
+        return columns.choose(role, None)
+    if len(found) > 1 and role not in tool.roles:
+        remedies = (columns.file.remedy(f"If it is {name!r}", **{f"{role}_column": name}) for name in found)
+        raise columns.ask(f": both {found[0]!r} and {found[1]!r} could be the {role}.", remedies)
+    return columns.first(plain(found[0]))
 
 
-def answer_columns(columns: Sequence[str], layout: Layout) -> list[str]:
-    """The columns of a cluster file that the matcher wrote."""
-    own = {*tool_columns(columns), *(layout.roles.get(role) for role in ("cluster", "rule", "related"))}
-    return [column for column in columns if column in own or plain(column) in SCORES]
+def names_for(tool: Tool, role: str) -> str:
+    return tool.roles.get(role, IDS if role == "id" else NAMES.get(role, ""))
 
 
-def cluster_fields(columns: Sequence[str], layout: Layout) -> list[str]:
-    """The columns of a cluster file that describe its records."""
-    taken = {*layout.roles.values(), *answer_columns(columns, layout)}
-    return [column for column in columns if column not in taken and not is_index(column)]
-
-
-def _preset(columns: Columns, shapes: Iterable[Shape], sides: tuple[str, str] | None = None) -> Preset | None:
-    fitting = (preset for preset in PRESETS if preset.shape in shapes and preset.sides == sides)
-    return next((preset for preset in fitting if all(columns.first([name]) for name in preset.needs)), None)
-
-
-def _clusters(columns: Columns) -> Layout | None:
-    preset = _preset(columns, (Shape.CLUSTERS, Shape.GROUPS)) or ANY_CLUSTERS
-    cluster = columns.chosen("cluster") or columns.first(preset.clusters)
-    if cluster is None:
+def _clusters(tool: Tool, columns: Columns) -> Layout | None:
+    found = columns.named(names_for(tool, "cluster"))
+    if not (cluster := columns.choose("cluster", columns.first(names_for(tool, "cluster")))):
         return None
     roles = {
-        "cluster": cluster,
-        "source": columns.chosen("source", columns.first(preset.sources)),
-        "label": columns.first(preset.labels) if preset.shape is Shape.GROUPS else None,
-        "rule": columns.first(preset.rules),
-        "related": columns.first(preset.related),
+        role: columns.choose(role, columns.first(names_for(tool, role)))
+        for role in ("source", "rule", "related")
     }
-    others = [column for column in columns.names if column not in roles.values() and not is_index(column)]
-    likely = others if len(others) == 1 and preset is ANY_CLUSTERS else list(filter(looks_like_id, others))
-    record_id = columns.record_id(preset.ids) or (likely[0] if len(likely) == 1 else None)
-    return Layout(preset, _present({"id": record_id, **roles}))
+    others = [name for name in columns.names if name not in (cluster, *roles.values())]
+    likely = others if len(others) == 1 and tool is ANY_CLUSTERS else list(filter(looks_like_id, others))
+    lone = likely[0] if len(likely) == 1 and "pair" not in plain(likely[0]) else None
+    record_id = columns.choose("id", columns.first(names_for(tool, "id")) or lone)
+    if tool is ANY_CLUSTERS:
+        _only(columns, tool, "cluster", [name for name in found if name != record_id])
+    return Layout(tool, columns, _present({"id": record_id, "cluster": cluster} | roles))
 
 
-def _named_pairs(columns: Columns) -> Layout | None:
-    left, right = columns.chosen("left"), columns.chosen("right")
+def _all_marks(tool: Tool, columns: Columns) -> list[Marks]:
+    if tool is not ANY_PAIRS:
+        return [tool.marks or L_R]
+    # Twins may end in their sources' names, as CROW allows. With just two, the endings could be the fields.
+    rest = set(columns.names) - set(columns.named(f"{NAMES['label']} {NAMES['score']} comments"))
+    ends = list(dict.fromkeys(name.rpartition("_")[2] for name in columns.names if name in rest))
+    own = (f"{{}}_{ends[0]}", f"{{}}_{ends[1]}") if len(ends) == 2 and all(map(str.isalnum, ends)) else L_R
+    is_own = 3 <= len(columns.twins(own)) == len(rest) / 2
+    return list(dict.fromkeys([*SIDE_MARKS, *COUNTING_MARKS, *[own] * is_own]))
+
+
+def _usual_twins(tool: Tool, columns: Columns) -> list[tuple[Twin, Marks]]:
+    twins = {marks: columns.twins(marks) for marks in _all_marks(tool, columns)}
+    stems = f"{columns.wanted('id')} {names_for(tool, 'id')}".split()
+    return [(found[stem], marks) for stem in stems for marks, found in twins.items() if stem in found]
+
+
+def _told_pairs(tool: Tool, columns: Columns) -> Layout | None:
+    left, right = columns.told("left"), columns.told("right")
     if not left and not right:
         return None
     if not left or not right or left == right:
-        raise InputError(
-            f"{columns.table.name}: --left-column and --right-column must name two of its columns. "
-            f"{columns.listed()}"
-        )
-    for sides in (*SIDES, *_own_sides(columns)):
-        for stem, twin in _twins(columns, sides).items():
-            if twin == (left, right):
-                return _twin_layout(columns, sides, stem)
-    return _pair_layout(columns, ANY_PAIRS, {"left": left, "right": right})
+        remedy = columns.file.remedy("To name both", left_column=left or "COLUMN", right_column="COLUMN")
+        raise columns.ask(": the left and right ids must be two of its columns.", [remedy])
+    marks = (marks for marks in _all_marks(tool, columns) if (left, right) in columns.twins(marks).values())
+    is_own = (left, right) in dict(_usual_twins(tool, columns))
+    return _pairs(
+        tool if is_own else replace(tool, first_row=None), columns, (left, right), next(marks, None)
+    )
 
 
-def _side(columns: Columns, pattern: str) -> dict[str, str]:
-    """The columns that fit one side's pattern, by the name of their field."""
-    form = re.compile(pattern.replace("_", r"[\W_]+").format("(.+?)"), re.IGNORECASE)
-    return {
-        found[1]: column
-        for column in columns.names
-        if (found := form.fullmatch(column)) and not is_index(column)
-    }
+def _as_ids(columns: Columns, twin: Twin) -> Remedy:
+    return columns.file.remedy(
+        f"If {twin[0]!r} and {twin[1]!r} are the ids", left_column=twin[0], right_column=twin[1]
+    )
 
 
-def _twins(columns: Columns, sides: tuple[str, str]) -> Twins:
-    left, right = ({plain(name): column for name, column in _side(columns, side).items()} for side in sides)
-    return {stem: (column, right[stem]) for stem, column in left.items() if stem in right}
+def _could_be_ids(columns: Columns, twin: Twin) -> bool:
+    """A field such as tax_id has gaps, or agrees within a pair. The records' own ids do neither."""
+    left, right = map(columns.table.read(twin).field, twin)
+    return (
+        left.type == right.type == "string"
+        and pc.all(pc.not_equal(left, right), skip_nulls=False, min_count=0).as_py() is True
+    )
 
 
-def _twin_pairs(columns: Columns, *, by_id: bool) -> Layout | None:
-    """Pairs with an id of a known name on each side or, failing that, with any twin columns."""
-    twins = {sides: _twins(columns, sides) for sides in SIDES}
-    if by_id:
-        stems = (*columns.wanted("id"), *IDS)
-        found = ((sides, stem) for stem in stems for sides in SIDES if stem in twins[sides])
-        return next((_twin_layout(columns, sides, stem) for sides, stem in found), None)
-    if not twins[PROFILES] and all(_side(columns, side) for side in PROFILES):
-        return _twin_layout(columns, PROFILES, None)  # Of two sources with no column's name in common.
-    sides = max(SIDES, key=lambda sides: len(twins[sides]))
-    preset = _preset(columns, [Shape.PAIRS], sides) or ANY_PAIRS
-    stems = tuple(stem for stem in twins[sides] if stem not in preset.sources)
-    if not stems or (
-        preset is ANY_PAIRS and columns.record_id() and not columns.first(preset.labels + preset.scores)
+def _are_codes(columns: Columns, twin: Twin) -> bool:
+    """Each has a digit and no space, and none is a decimal or a date."""
+    cells = [cells.drop_null() for cells in map(columns.table.read(twin).text, twin)]
+    other = r"^[-+]?\d*[.,]\d*[1-9]\d*$|^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}$"
+    return all((matches(side, r"^\S*\d\S*$") & ~matches(side, other)).all() for side in cells)
+
+
+def _twin_pairs(tool: Tool, columns: Columns) -> Layout | None:
+    """Pairs whose columns come in twos, such as id_l and id_r. Only one twin may look like the ids."""
+    usual, taken = (
+        _usual_twins(tool, columns),
+        f"{columns.wanted('source')} {names_for(tool, 'source')} {NAMES['label']} {NAMES['score']}",
+    )
+    found = [
+        (twin, stem, marks)
+        for marks in _all_marks(tool, columns)
+        for stem, twin in columns.twins(marks).items()
+    ]
+    found.sort(key=lambda each: columns.names.index(each[0][0]))
+    twins = {twin: marks for twin, stem, marks in found if stem not in taken.split()}
+    if (
+        tool.first_twin_is_id
+        and twins
+        and plain(columns.names[0]) == "matchweight"
+        and not columns.wanted("id")
     ):
+        usual = list(twins.items())
+    elif usual and not columns.wanted("id") and "id" not in tool.roles and tool.has_ids:
+        rivals = [
+            twin
+            for twin in twins
+            if twin not in dict(usual) and _has_id_name(twin) and _could_be_ids(columns, twin)
+        ]
+        if rivals and (rivals[0] == next(iter(twins)) or not _could_be_ids(columns, usual[0][0])):
+            raise columns.ask(
+                " has two sets of ids.", [_as_ids(columns, twin) for twin in (usual[0][0], rivals[0])]
+            )
+    if usual:
+        return _pairs(tool, columns, *usual[0])
+    if not tool.has_ids or (twins and columns.is_barred("left")):
+        return _pairs(tool, columns, None, next(iter(twins.values()), tool.marks))
+    if not twins or (tool is ANY_PAIRS and columns.first(IDS) and not columns.named(taken)):
         return None  # Records with address_1 and address_2 are not pairs.
-    return _guess_ids(columns, preset, sides, stems) if preset.has_ids else _twin_layout(columns, sides, None)
-
-
-def _guess_ids(columns: Columns, preset: Preset, sides: tuple[str, str], stems: Sequence[str]) -> Layout:
-    """Pairs with twin columns, none of which has a usual name for an id."""
-    twins, is_lone = _twins(columns, sides), len(stems) == 1
-    likely = [
-        plain(name) for name in _side(columns, sides[0]) if looks_like_id(name) and plain(name) in stems
-    ]
-    if preset.name.startswith("Splink") or stems[0] in likely or (is_lone and names_records(stems[0])):
-        return replace(_twin_layout(columns, sides, stems[0]), is_guess=preset is ANY_PAIRS)
-    if columns.is_barred("left"):
-        return _twin_layout(columns, sides, None)
-    stem = next((stem for stem in likely if could_be_ids(columns.table, twins[stem])), None)
-    paired = twin_columns(columns)
-    single = [name for name in columns.names if name not in paired and could_name_a_record(name)]
-    if stem is None and len(ids := list(filter(looks_like_id, single))) == 2:
-        check_no_rival(columns.table, ids, twins[stems[0]])
-        return replace(_pair_layout(columns, preset, {"left": ids[0], "right": ids[1]}), is_guess=True)
-    if stem is None and is_lone:
-        check_lone_field(columns.table, twins[stem := stems[0]])
-    if stem is None:
-        return _twin_layout(columns, sides, None)
-    note = taken_for_ids(columns.table, twins[stem])
-    return replace(_twin_layout(columns, sides, stem), is_guess=preset is ANY_PAIRS, note=note)
-
-
-def _own_sides(columns: Columns) -> list[tuple[str, str]]:
-    """Twins that end in their sources' names, as CROW allows: name_census, name_survey, town_census..."""
-    rest = [
+    first, paired = next(iter(twins)), {name for twin, _, _ in found for name in twin}
+    single = [
         name
-        for name in columns.names
-        if plain(name) not in (*LABELS, *SCORES, "comments") and not is_index(name)
+        for name in _pairs(tool, columns, None, None).unused
+        if name not in paired and not _NOT_A_RECORD.search(plain(name))
     ]
-    endings = list(dict.fromkeys(name.rpartition("_")[2] for name in rest))
-    if len(endings) != 2 or not all(ending.isalnum() for ending in endings):
-        return []
-    sides = (f"{{}}_{endings[0]}", f"{{}}_{endings[1]}")
-    # With two twins, the endings could be the fields: shop_name, shop_town, web_name, web_town.
-    return [sides] if 3 <= len(_twins(columns, sides)) == len(rest) / 2 else []
-
-
-def _pairs_by_ending(columns: Columns) -> Layout | None:
-    if not (own := _own_sides(columns)):
-        return None
-    sides, stems = own[0], _twins(columns, own[0])
-    first = [plain(name) for name in list(_side(columns, sides[0]))[:1] if looks_like_id(name)]
-    ids = (stem for stem in (*columns.wanted("id"), *IDS, *first) if stem in stems)
-    return _twin_layout(columns, sides, next(ids, None))
-
-
-def _twin_layout(columns: Columns, sides: tuple[str, str], id_stem: str | None) -> Layout:
-    preset = _preset(columns, [Shape.PAIRS], sides) or ANY_PAIRS
-    twins = _twins(columns, sides)
-    source_stems = (*columns.wanted("source"), *preset.sources)
-    source_stem = next((stem for stem in source_stems if stem in twins), None)
-    roles: dict[str, str | None] = {}
-    if id_stem is not None:
-        roles["left"], roles["right"] = twins[id_stem]
-    else:
-        roles["pair"] = columns.first(preset.pair_ids)
-    if source_stem is not None:
-        roles["left source"], roles["right source"] = twins[source_stem]
-    layout = _pair_layout(columns, preset, roles)
-    left, right = (
-        {
-            name: column
-            for name, column in _side(columns, side).items()
-            # Splink's term frequencies are twins too, but no part of the records.
-            if column not in layout.roles.values() and not name.startswith("tf_")
-        }
-        for side in sides
+    named = [
+        twin
+        for twin, stem, _ in found
+        if _RECORD_WORD.fullmatch(stem) or (_has_id_name(twin) and _could_be_ids(columns, twin))
+    ]
+    coded = [first] * (first not in named and _could_be_ids(columns, first) and _are_codes(columns, first))
+    if len(ids := list(filter(looks_like_id, single))) == 2 and not named and not coded:
+        return replace(_pairs(tool, columns, (ids[0], ids[1]), None), is_guess=True)
+    if len(named) == 1:
+        return _pairs(tool, columns, named[0], twins.get(named[0]))
+    if len(single) < 2 and len(twins) == 1 and (_has_id_name(first) or _are_codes(columns, first)):
+        return _pairs(tool, columns, first, twins[first])
+    if len(single) < 2 and len(twins) > 1 and not (named or coded or _has_id_name(first)):
+        return _pairs(tool, columns, None, twins[first])
+    columns.check_header(first, _as_ids(columns, first), words_count=True)
+    choices = [*(named + coded or [first]), *combinations((ids[1:] and ids) or single[:2], 2)]
+    no_ids = columns.file.remedy("If it has only fields", left_column="-", right_column="-")
+    raise columns.ask(
+        " does not show which columns are ids.", [*(_as_ids(columns, twin) for twin in choices[:4]), no_ids]
     )
-    return replace(layout, sides=(left, right) if left and right else ({}, {}))
 
 
-def _pair_scores(columns: Columns) -> Layout | None:
-    if {plain(column) for column in columns.names if not is_index(column)} != set(PAIR_SCORES.needs):
-        return None
-    return _pair_layout(columns, PAIR_SCORES, {"pair": columns.first(PAIR_SCORES.pair_ids)})
+def _has_id_name(twin: Twin) -> bool:
+    return bool(re.search(r"(?i:(^|[\W_])(id|key)($|[\W\d_]))|[a-z]I[dD]($|[\W\d_])", twin[0]))
 
 
-def _unnamed_pairs(columns: Columns) -> Layout | None:
-    taken = _pair_layout(columns, ANY_PAIRS, {}).roles.values()
-    others = [column for column in columns.names if column not in taken]
-    named = [column for column in others if not is_index(column)]
-    indexes = [column for column in others if is_index(column)]
-    if len(indexes) >= 2 and len(named) != 2:  # A two-level pandas index with no names.
-        preset = replace(ANY_PAIRS, name="recordlinkage pairs", scores=("0", *ANY_PAIRS.scores))
-        return _pair_layout(columns, preset, {"left": indexes[-2], "right": indexes[-1]})
-    if len(named) == 3 and named[2] == "0":
-        return _pair_layout(columns, replace(ANY_PAIRS, scores=("0",)), {"left": named[0], "right": named[1]})
+def _lone_pairs(columns: Columns) -> Layout | None:
+    """Pairs whose ids are a two-level pandas index, or the only two columns that could be."""
+    taken = _pairs(ANY_PAIRS, columns, None, None).roles.values()
+    others = [name for name in columns.names if name not in taken]
+    if len(others) == 3 and others[2] == "0":
+        return _pairs(RECORDLINKAGE, columns, (others[0], others[1]), None)
     ids = (
-        list(filter(looks_like_id, named)) if len(named) > 2 and (taken or not columns.record_id()) else named
+        others
+        if len(others) <= 2 or (columns.first(IDS) and not taken)
+        else list(filter(looks_like_id, others))
     )
+    if len(columns.indexes) >= 2 and not (len(ids) == 2 and all(map(looks_like_id, ids))):
+        levels = (columns.indexes[-2], columns.indexes[-1])
+        left, right = map(columns.table.read(levels).text, levels)
+        if not left.equals(right):  # Else one index, saved twice.
+            return _pairs(RECORDLINKAGE, columns, levels, None)
     if len(ids) != 2:
         return None
-    return replace(_pair_layout(columns, ANY_PAIRS, {"left": ids[0], "right": ids[1]}), is_guess=True)
+    return replace(
+        _pairs(ANY_PAIRS, columns, (ids[0], ids[1]), None), is_guess=set(map(plain, ids)) not in _TWO_ENDS
+    )
 
 
-def _pair_layout(columns: Columns, preset: Preset, keys: Mapping[str, str | None]) -> Layout:
-    roles = dict(keys)
-    for role in ("left source", "right source", "score", "label"):
-        roles[role] = columns.chosen(role, roles.get(role))
-    if bool(roles["left source"]) != bool(roles["right source"]):
-        raise InputError(
-            f"{columns.table.name}: give both --left-source-column and --right-source-column. "
-            f"{columns.listed()}"
+def _pairs(tool: Tool, columns: Columns, ids: Twin | None, marks: Marks | None) -> Layout:
+    roles: dict[str, str | None] = (
+        dict(zip(("left", "right"), ids, strict=True))
+        if ids
+        else {"pair": columns.first(names_for(tool, "pair"))}
+    )
+    if ids and not columns.told("left") and not any(map(is_index, ids)):
+        columns.check_header(ids, _as_ids(columns, ids), words_count=True)
+    twins = columns.twins(marks) if marks else {}
+    stems = (
+        []
+        if columns.is_barred("source")
+        else f"{columns.wanted('source')} {names_for(tool, 'source')}".split()
+    )
+    sources = next((twins[stem] for stem in stems if stem in twins), (None, None))
+    for role, usual in zip(("left_source", "right_source"), sources, strict=True):
+        roles[role] = columns.choose(role, usual)
+    if bool(roles["left_source"]) != bool(roles["right_source"]):
+        remedy = columns.file.remedy(
+            "To name both", left_source_column="COLUMN", right_source_column="COLUMN"
         )
+        raise columns.ask(" has a source for one side only.", [remedy])
+    told = {columns.told(role) for role in ("score", "distance", "label", "weight", "reviewer")}
+
+    def free(names: str) -> list[str]:
+        return [name for name in columns.named(names) if name not in told and name not in roles.values()]
+
+    # Beside the gold, a column such as `match` is a matcher's verdict.
+    gold = [] if "label" in tool.roles else free(GOLD)
+    roles["label"] = _only(columns, tool, "label", gold or free(names_for(tool, "label")))
+    verdicts = free(f"{PREDICTIONS} {VERDICTS}" if gold else PREDICTIONS)[:1]
     # recordlinkage numbers the columns of a comparison table, which has no overall score.
-    scores = tuple(name for name in preset.scores if name != "0" or not columns.first(["1"]))
-    defaults = {"score": scores, "label": preset.labels, "weight": WEIGHTS, "rule": preset.rules}
-    for role, names in defaults.items():
-        if not roles.get(role) and (column := columns.first(names)) not in roles.values():
-            roles[role] = columns.chosen(role, column)
-    if (label := roles.get("label")) and not roles.get("score"):
-        roles["score"] = columns.chosen("score", _prediction(columns, label))
-    if not roles.get("label"):  # With no labels to weigh, a weight is a match weight.
-        weight = columns.first(["weight"]) if roles.pop("weight", None) else None
-        roles["score"] = roles.get("score") or columns.chosen("score", weight)
-    return Layout(preset, _present(roles))
-
-
-def _prediction(columns: Columns, label: str) -> str | None:
-    """A matcher's verdicts beside the labels. They serve as its scores, so it is never scored on the gold."""
-    if plain(label) in PREDICTIONS:
-        return None
-    other = columns.first(name for name in VERDICTS if name != plain(label))
-    if other and plain(label) in VERDICTS and not columns.chosen("label"):
-        raise InputError(
-            f"{columns.table.name}: both {label!r} and {other!r} could hold the labels. Name them with "
-            "--label-column, and a matcher's verdicts with --score-column."
+    unnamed = free("0") if tool is RECORDLINKAGE and not columns.named("1") else []
+    scores = (
+        free(names_for(tool, "score")) or unnamed or verdicts or ([] if roles["label"] else free("weight"))
+    )
+    roles["score"] = columns.told("distance") or _only(columns, tool, "score", scores)
+    if roles["label"]:
+        # Elsewhere, `weight` is as likely to be a match weight.
+        is_our_form = marks == L_R and plain(roles["label"]) == "label"
+        roles["weight"] = _only(
+            columns, tool, "weight", free(names_for(tool, "weight")) or free("weight" * is_our_form)
         )
-    return columns.first(PREDICTIONS) or (other if plain(label) in GOLD else None)
+        roles["reviewer"] = _only(columns, tool, "reviewer", free(names_for(tool, "reviewer"))[:1])
+    roles["rule"] = next(iter(free(names_for(tool, "rule"))), None)
+    layout = Layout(tool, columns, _present(roles))
+    fields = set(layout.unused if tool.writes != ".*" else columns.names) - set(layout.roles.values())
+    if marks in COUNTING_MARKS:
+        fields &= {name for twin in twins.values() for name in twin}
+    left, right = (
+        {name: column for name, column in columns.side(mark).items() if column in fields}
+        for mark in marks or ("$", "$")
+    )
+    return replace(layout, sides=(left, right)) if left and right else layout
 
 
-def _present(roles: Mapping[str, str | None]) -> dict[str, str]:
+def _present(roles: dict[str, str | None]) -> dict[str, str]:
     return {role: column for role, column in roles.items() if column}

@@ -1,236 +1,226 @@
 """Matchers' outputs and truth files, as pairs or clusters."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from reviewapp.errors import InputError
-from reviewapp.formats.clusters import read_clusters, read_labelled_groups
-from reviewapp.formats.columns import NO_COLUMN, Columns, looks_like_id
-from reviewapp.formats.contents import identify
-from reviewapp.formats.history import detail_columns, with_history
-from reviewapp.formats.labels import looks_like_verdicts, read_labels, read_scores
-from reviewapp.formats.layout import Layout, find_layout, twin_columns
-from reviewapp.formats.presets import HISTORY, Preset, Shape
-from reviewapp.formats.senzing import as_member_rows, is_entity_report
-from reviewapp.formats.training import as_wide_pairs, is_training
-from reviewapp.formats.wide import made_up_keys, side_fields, with_carried_records
+from reviewapp.errors import InputError, Remedy
+from reviewapp.formats.adapters import HISTORY
+from reviewapp.formats.contents import check_rows, identify
+from reviewapp.formats.history import DETAILS, with_history
+from reviewapp.formats.ids import from_row_numbers, is_none
+from reviewapp.formats.labels import Use, check_unused, read_labels, read_scores
+from reviewapp.formats.layout import Layout, find_layout, names_for
+from reviewapp.formats.records import first_row, read_sources, row_ids, source_name
+from reviewapp.formats.wide import with_carried_records
 from reviewapp.keys.inputs import Clusters, Keys, Pairs, Source
+from reviewapp.tables.arrays import code_texts, distinct, is_repeat
 from reviewapp.tables.formulas import unshield
 from reviewapp.tables.options import ReadOptions
-from reviewapp.tables.parts import is_index
-from reviewapp.tables.reading import Table, TableInput
+from reviewapp.tables.reading import TableInput, open_table
 from reviewapp.tables.values import Rows
 
-_OPTIONAL_ROLES = ("left", "right", "left source", "right source", "score", "label", "cluster")
-# Splink's and recordlinkage's comparisons of single fields.
-_COMPARISONS = re.compile(r"(gamma|bf|tf)_.+|\d+")
+_ROLES = (
+    "left",
+    "right",
+    "left_source",
+    "right_source",
+    "score",
+    "distance",
+    "label",
+    "weight",
+    "reviewer",
+    "cluster",
+)
 
 
 def read_links(
-    given: TableInput, options: ReadOptions, *, records: Sequence[Source] = (), with_records: bool = True
+    given: TableInput, options: ReadOptions, *, records: Sequence[Source] = (), use: Use = Use.EITHER
 ) -> Pairs | Clusters:
-    """Read a file of any known shape.
-
-    `records` serve formats that hold contents and no ids. The records inside wide pairs are read only
-    when there are no others and `with_records` holds, since they can be most of the file.
-    """
-    table = open_links(given, options)
-    return _read(table, _checked_layout(table, options), options, records, with_records and not records)
-
-
-def stream_links(
-    given: TableInput, options: ReadOptions, *, records: Sequence[Source] = ()
-) -> Iterator[Pairs | Clusters]:
-    """Pairs a batch at a time, so that a folder of parts need not fit in memory. Other shapes come whole."""
-    table = open_links(given, options)
-    layout = _checked_layout(table, options)
-    is_empty = True
-    if layout.preset.shape is Shape.PAIRS and layout.preset is not HISTORY and not _needs_contents(layout):
-        for rows in table.batches(list(layout.roles.values())):
-            is_empty = False
-            yield _pairs(_unshielded(rows, layout), layout, _notes(table, layout, options))
-    if is_empty:
-        yield _read(table, layout, options, records, with_records=False)
-
-
-def open_links(given: TableInput, options: ReadOptions) -> Table:
-    table = Table(given, options)
-    if is_training(table):
-        return Table(as_wide_pairs(table), options, frame_name=table.name)
-    return Table(as_member_rows(table), options, frame_name=table.name) if is_entity_report(table) else table
-
-
-def _checked_layout(table: Table, options: ReadOptions) -> Layout:
-    """Every row of a bare list is a match, so a score or label of unknown name must not be missed."""
-    layout = find_layout(table, options)
-    twins = twin_columns(Columns(table, options))
-    spare = [
-        column
-        for column in _spare_columns(table, layout, options)
-        if column not in twins and not _COMPARISONS.fullmatch(column)
+    """`records` serve files with no ids. With none, a file for a new project gives those that it holds."""
+    layout = find_layout(open_table(given, options, use))
+    columns, file = layout.columns, layout.columns.file
+    columns.check_told(alone=False, roles=(*_ROLES, "id", "source"))
+    notes = [f"Read {file.name} as {layout.describe()}.", *columns.table.notes]
+    notes += [
+        f"{file.name} has no column {file.told[f'{role}_column']!r}, so that option was not used for it."
+        for role in _ROLES
+        if columns.wanted(role) and not columns.told(role)
     ]
-    rows = next(table.batches(spare), None) if spare else None
-    if suspects := [column for column in spare if rows and looks_like_verdicts(rows, column)]:
-        raise InputError(
-            f"{table.name}: the column {suspects[0]!r} could hold scores or labels. Name it with "
-            "--score-column or --label-column. If every row is a "
-            "match, give --label-column - for a truth file, or --score-column - for a matcher's output."
-        )
-    return layout
-
-
-def _spare_columns(table: Table, layout: Layout, options: ReadOptions) -> list[str]:
-    """The columns that play no part in a file of pairs with neither scores nor labels."""
-    is_settled = layout.roles.keys() & {"score", "label"} or NO_COLUMN in (
-        options.get("score_column"),
-        options.get("label_column"),
-    )
-    if is_settled or layout.preset.shape is not Shape.PAIRS:
-        return []
-    used = {column for columns in (layout.roles, *layout.sides) for column in columns.values()}
-    return [
-        column
-        for column in table.columns
-        if not (column in used or is_index(column) or looks_like_id(column))
-    ]
-
-
-def _needs_contents(layout: Layout) -> bool:
-    """Without ids they tell the records apart; with Magellan's, whether its two tables are the same."""
-    return "left" not in layout.roles or (layout.preset.across and bool(layout.sides[0]))
-
-
-def _read(
-    table: Table, layout: Layout, options: ReadOptions, records: Sequence[Source], with_records: bool
-) -> Pairs | Clusters:
-    notes = _notes(table, layout, options)
-    roles = list(layout.roles.values())
-    if layout.preset.shape is not Shape.PAIRS:
-        if "id" not in layout.roles and not options.get("row_ids"):
-            raise InputError(
-                f"{table.name} holds {layout.preset.name}, but no id column that can be told by its name. "
-                f"{Columns(table, options).listed()} Name it with --id or, if the rows are in the "
-                "records' own order, number them with --row-ids."
+    carries = use is Use.EITHER and not records
+    links: Pairs | Clusters
+    if "cluster" in layout.roles:
+        links = _clusters(layout, records, notes)
+        if carries and set(layout.unused) - set(columns.named(names_for(layout.tool, "score"))):
+            links = replace(
+                links, records=tuple(read_sources(columns, layout.roles, None, source_name(given))[0])
             )
-        wanted = roles if "id" in layout.roles else table.columns
-        if layout.preset.shape is Shape.GROUPS:
-            return read_labelled_groups(table.read(wanted), layout, notes)
-        batches = table.batches(wanted, keep_empty=not layout.roles.keys() & {"id", "source"})
-        return read_clusters(table.name, batches, layout, notes)
-    wide = layout.sides if with_records or _needs_contents(layout) else ()
-    fields = [column for side in wide for column in side.values()]
-    details = detail_columns(Columns(table, options)) if layout.preset is HISTORY else {}
-    rows = _unshielded(table.read([*roles, *fields, *details.values()]), layout)
-    pairs = _pairs(rows, layout, notes)
-    if details:
-        pairs = with_history(pairs, rows, layout.roles["label"], details)
-    if not fields or not len(rows):
-        return pairs
-    if "left" in layout.roles:
-        return with_carried_records(pairs, side_fields(rows, layout), layout)
-    if records:
-        return identify(pairs, side_fields(rows, layout), records)
-    first = " and ".join(keys.ids[0].as_py() for keys in (pairs.left, pairs.right))
-    note = f"{table.name} has no record ids, so the records of its first pair are {first}, and so on."
-    return with_carried_records(replace(pairs, notes=(*pairs.notes, note)), side_fields(rows, layout), layout)
-
-
-def _unshielded(rows: Rows, layout: Layout) -> Rows:
-    if not (layout.preset.shielded and rows.delimiter):
-        return rows
-    return replace(rows, cells=pa.table(list(map(unshield, rows.cells.columns)), rows.cells.column_names))
-
-
-def _notes(table: Table, layout: Layout, options: ReadOptions) -> list[str]:
-    columns = Columns(table, options)
-    unused = [
-        f"{table.name} has no column {asked!r}, so --{role.replace(' ', '-')}-column was not used for it."
-        for role in _OPTIONAL_ROLES
-        if (asked := columns.option(role)) and not columns.chosen(role)
-    ]
-    if spare := _spare_columns(table, layout, options):
-        unused.append(
-            f"{table.name} has no score or label by a known name, so every row is a match. Columns not used: "
-            f"{', '.join(spare[:12])}. Name one with --score-column or --label-column."
-        )
-    return [f"Read {table.name} as {layout.describe()}.", *table.notes, *filter(None, [layout.note]), *unused]
-
-
-def _pairs(rows: Rows, layout: Layout, notes: list[str]) -> Pairs:
-    roles = layout.roles
-    if "left" in roles:
-        left, right = _keys(rows, layout, "left"), _keys(rows, layout, "right")
     else:
-        left, right = made_up_keys(rows, roles.get("pair"))
-    if layout.is_guess and len(roles) == 2:
-        _check_guess(rows, roles["left"], roles["right"])
-    labels = read_labels(rows, roles["label"], layout.preset) if "label" in roles else None
-    if layout.preset.graded and ((grades := _grades(rows, roles["label"])) % 1 > 0).any():
-        notes.append(
-            f"{rows.name}: {np.count_nonzero(grades % 1 > 0):,} labels are fractions; 0.5 or more is a match."
-        )
-    return Pairs(
-        rows.name,
-        left,
-        right,
-        scores=_scores(rows, roles["score"], layout.preset, may_lack=labels is not None)
-        if "score" in roles
-        else None,
-        labels=labels,
-        weights=_weights(rows, roles["weight"]) if "weight" in roles else None,
-        rules=rows.text(roles["rule"]) if "rule" in roles else None,
-        across=layout.preset.across and left.sources is None,
-        notes=tuple(notes),
-        columns=(roles["left"], roles["right"]) if "left" in roles else (),
-        made_up_from=None if "left" in roles else "pair id" if "pair" in roles else "row",
-    )
+        check_unused(layout, use)
+        links = _pairs(layout, records, notes, carries)
+    overruled = [
+        role
+        for role in ("cluster", "label", "score")
+        if columns.told(role) and set(columns.named(names_for(layout.tool, role))) - {columns.told(role)}
+    ]
+    links = replace(links, notes=(*notes, *links.notes), overruled=bool(overruled))
+    return _as_truth(links) if use is Use.TRUTH else links
 
 
-def _keys(rows: Rows, layout: Layout, side: str) -> Keys:
-    source = layout.roles.get(f"{side} source")
-    return Keys(rows.keys(layout.roles[side]), rows.keys(source) if source else None)
-
-
-def _grades(rows: Rows, column: str) -> NDArray[np.float64]:
-    try:
-        return rows.floats(column)
-    except InputError:  # Words, which have no fractions.
-        return np.zeros(0)
-
-
-def _scores(rows: Rows, column: str, preset: Preset, *, may_lack: bool) -> NDArray[np.float64] | None:
-    scores = read_scores(rows, column, preset)
-    missing = np.isnan(scores)
-    if missing.any() and not may_lack:
-        raise rows.fault(
-            column, missing.argmax(), "where a score is needed. Give the pair one, or remove the row."
-        )
-    return None if len(scores) and missing.all() else scores
-
-
-def _weights(rows: Rows, column: str) -> NDArray[np.float64] | None:
-    weights = rows.floats(column)
-    if (wrong := (weights < 0) | np.isinf(weights)).any():
-        raise rows.fault(
-            column,
-            wrong.argmax(),
-            f"cannot be a sampling weight. If it is a score, give --score-column {column}.",
-        )
-    return None if np.isnan(weights).all() else weights
-
-
-def _check_guess(rows: Rows, left: str, right: str) -> None:
-    """Two columns of unknown names are pairs, unless their contents say otherwise."""
-    counts = {column: pc.count_distinct(rows.keys(column)).as_py() for column in (left, right)}
-    fewer, more = sorted(counts, key=lambda column: counts[column])
-    if counts[more] == len(rows) >= 4 and counts[fewer] <= len(rows) * 2 / 3:
+def _as_truth(links: Pairs | Clusters) -> Pairs | Clusters:
+    """Scored pairs are no list of matches. Scores that are all 0 or 1 are labels; others are asked about."""
+    links = replace(links, whole_entities=bool(links.file.told.get("whole_entities")))
+    if isinstance(links, Clusters) or links.labels is not None or links.scores is None:
+        return links
+    if links.file.told.get("label_column") == "-":
+        return replace(links, scores=None)
+    if not np.isin(links.scores, (0, 1)).all():
         raise InputError(
-            f"{rows.name} could be pairs, or ids in {more!r} with their clusters in {fewer!r}. Give "
-            f"--id {more} --cluster-column {fewer}, or --left-column {left} --right-column {right}."
+            f"{links.origin} has scores and no labels, so it looks like a matcher's output, not the truth. "
+            "Score it, or add it as a matcher.",
+            links.file.remedy("If it has labels", label_column="COLUMN"),
+            links.file.remedy("If every row is a match", label_column="-"),
         )
+    note = f"{links.origin}: its scores are all 0 or 1, so they are read as labels."
+    return replace(links, scores=None, labels=links.scores.astype(np.int8), notes=(*links.notes, note))
+
+
+def _without(rows: Rows, dropped: np.ndarray, reason: str, notes: list[str]) -> Rows:
+    if count := np.count_nonzero(dropped):
+        notes.append(f"{rows.file.name}: left out {count:,} of its rows, which {reason}.")
+    return rows.where(~dropped)
+
+
+def _clusters(layout: Layout, records: Sequence[Source], notes: list[str]) -> Clusters:
+    roles, columns, file, start = layout.roles, layout.columns, layout.columns.file, first_row(layout.columns)
+    if "id" not in roles and start is None:
+        remedies = [
+            file.remedy("To name it", id_column=next(iter(columns.indexes), "COLUMN")),
+            Remedy("If its rows are in the records' own order", row_ids=True),
+        ]
+        raise columns.ask(
+            f" holds {layout.tool.name}, but no id column that can be told by its name.", remedies
+        )
+    rows = columns.table.read(
+        roles.values() if "id" in roles else columns.table.columns,
+        keep_empty=not roles.keys() & {"id", "source"},
+    )
+    if "id" not in roles:  # Each source's rows are numbered apart, as its file of records is.
+        groups = distinct(rows.keys(roles["source"]))[1] if "source" in roles else np.zeros(len(rows), int)
+        order = np.argsort(groups, kind="stable")
+        places = (np.arange(len(rows)) - np.searchsorted(groups[order], groups[order]))[np.argsort(order)]
+        keys = check_rows(rows, layout.unused, groups, places, records) if records else None
+        ids = keys.ids if keys else row_ids(len(rows), start or 0).take(places)
+        added = {"(id)": ids} | ({"(source)": keys.sources} if keys else {})
+        rows = replace(rows, cells=pa.table({name: rows.cells[name] for name in roles.values()} | added))
+        roles = roles | {name.strip("()"): name for name in added}
+    if layout.tool.members:
+        rows = _without(rows, ~layout.tool.members(rows, roles), "put no record in a cluster", notes)
+    rows = _without(rows, is_none(rows, roles["id"], records), "have no id", notes)
+    alone = is_none(rows, roles["cluster"], least=2)
+    names, places = code_texts(rows.text(roles["cluster"]))
+    codes = places.astype(np.int64)
+    codes[alone] = len(names) + np.arange(np.count_nonzero(alone))
+    if alone.any():
+        notes.append(
+            f"{file.name}: {np.count_nonzero(alone):,} records have no cluster, so each stands alone."
+        )
+    keys = Keys(rows.keys(roles["id"]), rows.keys(roles["source"]) if "source" in roles else None)
+    answers = set(columns.names) - set(layout.unused) | set(columns.named(names_for(layout.tool, "score")))
+    rules = rows.text(roles["rule"]) if "rule" in roles else None
+    return Clusters(file, layout.roles, keys, codes, answers=tuple(answers), rules=rules)
+
+
+def _pairs(layout: Layout, records: Sequence[Source], notes: list[str], carries: bool) -> Pairs:
+    roles, tool, table = layout.roles, layout.tool, layout.columns.table
+    # Fields can be most of a file. They tell records with no ids apart, and show if two tables are the same.
+    sides = layout.sides if carries or "left" not in roles or tool.across else ({}, {})
+    details = {name: column for name in DETAILS if tool is HISTORY and (column := layout.columns.first(name))}
+    rows = table.read([*roles.values(), *sides[0].values(), *sides[1].values(), *details.values()])
+    if tool.is_ours and table.delimiter:
+        rows = replace(rows, cells=pa.table(list(map(unshield, rows.cells.columns)), rows.cells.column_names))
+    if "left" in roles and not tool.is_ours:
+        lone = is_none(rows, roles["left"], records) | is_none(rows, roles["right"], records)
+        rows = _without(rows, lone, "pair a record with none", notes)
+    elif tool.reshape and tool.across:
+        lone = np.any(
+            [np.all([rows.cells[c].is_null() for c in side.values()], axis=0) for side in sides], axis=0
+        )
+        rows = _without(rows, lone, "pair a record with none", notes)
+    pairs = _with_answers(_keyed(rows, layout, records), rows, layout, notes)
+    if "reviewer" in roles:
+        pairs = with_history(pairs, rows, details)
+    if unused := [name for name in layout.unused if not any(name in side.values() for side in layout.sides)]:
+        notes.append(f"{table.file.name}: columns not used: {', '.join(unused[:12])}.")
+    if not sides[0] or not len(rows):
+        return pairs
+    fields = [pa.table({name: rows.field(column) for name, column in side.items()}) for side in sides]
+    if "left" not in roles and records:
+        return identify(pairs, fields, records)
+    if "left" not in roles:
+        first = " and ".join(keys.ids[0].as_py() for keys in (pairs.left, pairs.right))
+        notes.append(f"{table.file.name} has no record ids, so its first pair's are {first}, and so on.")
+    return with_carried_records(pairs, fields)
+
+
+def _keyed(rows: Rows, layout: Layout, records: Sequence[Source]) -> Pairs:
+    roles, file = layout.roles, rows.file
+    kind = file.told.get("ids_are")
+    start = (
+        layout.tool.first_row if not kind else first_row(layout.columns) if kind.startswith("rows") else None
+    )
+    if "left" not in roles:  # As AWS's accuracy walkthrough names them: pair0_0, pair0_1, pair1_0...
+        numbers = rows.keys(roles["pair"]) if "pair" in roles else row_ids(len(rows), 0)
+        if "pair" in roles:
+            rows.refuse(roles["pair"], is_repeat(numbers), "is also the id of an earlier pair.")
+        left, right = (Keys(pc.binary_join_element_wise("pair", numbers, end, "")) for end in ("_0", "_1"))
+    elif start is not None and records:
+        left, right = (
+            from_row_numbers(rows, roles[side], start, records, side == "right") for side in ("left", "right")
+        )
+    else:
+        left, right = (
+            Keys(
+                rows.keys(roles[side]), rows.keys(source) if (source := roles.get(f"{side}_source")) else None
+            )
+            for side in ("left", "right")
+        )
+    if layout.is_guess and not roles.keys() & {"label", "left_source"}:
+        repeats = {
+            bool(is_repeat(keys.ids).any()): roles[side] for side, keys in (("left", left), ("right", right))
+        }
+        if len(repeats) == 2:
+            raise layout.columns.ask(
+                f" could be pairs, or ids in {repeats[False]!r} with their clusters in {repeats[True]!r}.",
+                [
+                    file.remedy("For clusters", id_column=repeats[False], cluster_column=repeats[True]),
+                    file.remedy("For pairs", left_column=roles["left"], right_column=roles["right"]),
+                ],
+            )
+    across = layout.tool.across and left.sources is None
+    return Pairs(file, roles, left, right, across=across, first_row=None if records else start)
+
+
+def _with_answers(pairs: Pairs, rows: Rows, layout: Layout, notes: list[str]) -> Pairs:
+    roles, file = layout.roles, rows.file
+    labels = read_labels(rows, roles["label"], layout.tool) if "label" in roles else None
+    if layout.tool.graded and labels is not None:
+        notes.append(f"{file.name}: a label of 0.5 or more is a match.")
+    scores = read_scores(rows, roles["score"]) if "score" in roles else None
+    if scores is not None and labels is None:
+        rows.refuse(roles["score"], np.isnan(scores), "where a score is needed. Fill it, or remove the row.")
+    weights = rows.floats(roles["weight"]) if "weight" in roles else None
+    if weights is not None:
+        remedy = file.remedy("If it is a match weight", score_column=roles["weight"])
+        rows.refuse(
+            roles["weight"], (weights < 0) | np.isinf(weights), "cannot be a sampling weight.", remedy
+        )
+    scores, weights = (None if v is None or (len(v) and np.isnan(v).all()) else v for v in (scores, weights))
+    is_distance = bool(layout.columns.told("distance") or file.told.get("lower_is_better"))
+    rules = rows.text(roles["rule"]) if "rule" in roles else None
+    return replace(
+        pairs, scores=scores, labels=labels, weights=weights, rules=rules, lower_is_better=is_distance
+    )

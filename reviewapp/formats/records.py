@@ -1,157 +1,160 @@
 """Files of records, as sources."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from reviewapp.errors import InputError
-from reviewapp.formats.ambiguities import header_remedy, refuse_headerless
-from reviewapp.formats.columns import Columns, looks_like_id
-from reviewapp.formats.presets import SOURCES
-from reviewapp.keys.inputs import Source
-from reviewapp.tables.arrays import distinct
+from reviewapp.errors import InputError, Remedy
+from reviewapp.formats.columns import IDS, NAMES, Columns, looks_like_id
+from reviewapp.keys.inputs import ONE_SOURCE, Source
+from reviewapp.tables.arrays import distinct, is_repeat
+from reviewapp.tables.limits import check_source_count
 from reviewapp.tables.options import ReadOptions
-from reviewapp.tables.parts import UNNAMED, is_index, plain
-from reviewapp.tables.reading import Table, TableInput
+from reviewapp.tables.reading import TableInput, Upload, open_table
+from reviewapp.tables.table import UNNAMED, plain
 from reviewapp.tables.values import Rows
 
 _Item: TypeAlias = "TableInput | tuple[str | None, TableInput] | Source"
 RecordsInput: TypeAlias = "TableInput | Sequence[_Item] | Mapping[str, TableInput]"
 
-FRAME_SOURCE = "records"
-MAX_SOURCES = 1_000
-
 
 def read_records(records: RecordsInput, options: ReadOptions) -> tuple[list[Source], list[str]]:
     """The sources, and notes on how they were read. A source with no name given takes its file's."""
-    opened = [item if isinstance(item, Source) else _open(item, options) for item in _items(records)]
-    tables = [item[1] for item in opened if not isinstance(item, Source)]
-    for role, flag in (("id", "--id"), ("source", "--source-column")):
-        if tables and (asked := tables[0].option(role)) and not any(one.chosen(role) for one in tables):
-            raise InputError(
-                f"{tables[0].table.name} has no column {asked!r}. {tables[0].listed()} Correct {flag}."
-            )
-    sources: dict[str, Source] = {}
-    notes: list[str] = []
-    for item in opened:
-        found, told = ([item], []) if isinstance(item, Source) else _read_sources(*item, options)
-        notes += told
-        for source in found:
-            if sources.setdefault(source.name, source) is not source:
-                raise InputError(
-                    f"Two sources are called {source.name!r}. Name each one, as in --records SOURCE=FILE."
-                )
-    return list(sources.values()), notes
-
-
-def _items(records: RecordsInput) -> Sequence[_Item]:
     if isinstance(records, Mapping):
-        return [(str(name), given) for name, given in records.items()]
-    return records if isinstance(records, Sequence) and not isinstance(records, str) else [records]
-
-
-def _open(
-    item: "TableInput | tuple[str | None, TableInput]", options: ReadOptions
-) -> tuple[str | None, Columns]:
-    name, given = item if isinstance(item, tuple) else (None, item)
-    return name, Columns(Table(given, options, frame_name=f"the frame {name or FRAME_SOURCE!r}"), options)
-
-
-def guess_id_column(columns: Columns, options: ReadOptions) -> str | None:
-    """A column with a usual name for an id, or else a first column that is named like one."""
-    if not columns.chosen("id"):
-        refuse_headerless(columns.table)
-    if options.get("row_ids"):
-        return columns.chosen("id")
-    named = [column for column in columns.names if not is_index(column)]
-    return columns.record_id() or next(filter(looks_like_id, named[:1]), None)
-
-
-def guess_source_column(columns: Columns) -> str | None:
-    # Only Senzing's DATA_SOURCE, which comes with RECORD_ID, is more than a field.
-    return columns.chosen("source", columns.first(SOURCES if columns.first(["recordid"]) else SOURCES[:1]))
-
-
-def _read_sources(name: str | None, columns: Columns, options: ReadOptions) -> tuple[list[Source], list[str]]:
-    table = columns.table
-    id_column = guess_id_column(columns, options)
-    if id_column is None and not options.get("row_ids"):
+        records = [(str(name), given) for name, given in records.items()]
+    items = records if isinstance(records, Sequence) and not isinstance(records, str) else [records]
+    sources: list[Source] = []
+    notes: list[str] = []
+    files = []
+    for item in items:
+        if isinstance(item, Source):
+            sources.append(item)
+            continue
+        name, given = item if isinstance(item, tuple) else (None, item)
+        files.append(columns := Columns(open_table(given, options, "records")))
+        columns.check_told(alone=len(items) == 1, roles=("id", "source"))
+        found, said = read_sources(columns, record_roles(columns), name, source_name(given))
+        sources, notes = sources + found, notes + said
+    if files and not any(columns.told("id") or columns.told("source") for columns in files):
+        files[0].check_told(alone=True, roles=("id", "source"))
+    names = [source.name for source in sources]
+    if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(
-            f"{table.name} has no id column that can be told by its name. {columns.listed()} "
-            f"Name it with --id, or number the rows from 0 with --row-ids.{header_remedy(table)}"
+            f"Two sources are called {repeated[0]!r}.", Remedy("To name each", records="SOURCE=FILE")
         )
-    source_column = guess_source_column(columns)
-    keep_empty = id_column is None and source_column is None
-    rows = table.read(table.columns, keep_empty=keep_empty) if table.columns else None
+    return sources, notes
+
+
+def source_name(given: TableInput) -> str:
+    path = given.name if isinstance(given, Upload) else given if isinstance(given, str | os.PathLike) else ""
+    return (
+        re.sub(r"(?i)(\.\w+)?(\.gz)?$", "", os.path.basename(os.path.normpath(path or "_"))).strip("_")
+        or ONE_SOURCE
+    )
+
+
+def first_row(columns: Columns) -> int | None:
+    """Where the numbering starts, if the user says that rows are known by their numbers."""
+    if columns.file.told.get("ids_are", "").startswith("rows-from-"):
+        return int(columns.file.told["ids_are"][-1])
+    return 0 if columns.file.told.get("row_ids") or columns.is_barred("id") else None
+
+
+def record_roles(columns: Columns) -> dict[str, str]:
+    """The id has a conventional name, or is a first column that is named like one, or a saved index."""
+    file, id_column = columns.file, columns.told("id")
+    saved = [name for name in columns.table.columns[:1] if name.startswith(UNNAMED)]
+    if not id_column:
+        remedy = file.remedy("If that is its header", id_column="COLUMN")
+        columns.check_header(columns.names[:1], remedy, words_count=False)
+    if not id_column and first_row(columns) is None:
+        id_column = columns.first(IDS) or next(
+            iter([*filter(looks_like_id, columns.names[:1]), *saved]), None
+        )
+        if not id_column:
+            remedies = [
+                file.remedy("To name it", id_column="COLUMN"),
+                Remedy("To number the rows from 0", row_ids=True),
+            ]
+            raise columns.ask(
+                " has no id column that can be told by its name.", remedies + columns.header_remedy()
+            )
+    if not id_column and saved and not columns.is_barred("id") and "ids_are" not in file.told:
+        names = columns.table.read(saved, keep_empty=True).text(saved[0])
+        if not names.equals(row_ids(len(names), 0)):
+            remedies = [
+                file.remedy("If other files use those", id_column=saved[0]),
+                file.remedy("If they count the rows from 0", id_column="-"),
+            ]
+            raise columns.ask(
+                " has row names of its own, as R writes them, which are not 0, 1, 2 and so on.", remedies
+            )
+    # Only Senzing's DATA_SOURCE, which comes with RECORD_ID, is more than a field.
+    source = columns.choose(
+        "source", columns.first(NAMES["source"] if columns.named("recordid") else "sourcedataset")
+    )
+    return {role: column for role, column in (("id", id_column), ("source", source)) if column}
+
+
+def read_sources(
+    columns: Columns, roles: Mapping[str, str], name: str | None, default: str
+) -> tuple[list[Source], list[str]]:
+    table, id_column, source_column = columns.table, roles.get("id"), roles.get("source")
+    rows, start = (
+        table.read(table.columns, keep_empty=not id_column and not source_column),
+        first_row(columns) or 0,
+    )
     if not rows:
-        raise InputError(f"{table.name} holds no records. Give a file with rows beneath its header.")
-    fields = [
-        column
-        for column in table.columns
-        if column not in (id_column, source_column) and not _is_leftover(rows, column)
+        raise InputError(f"{table.file.name} holds no records. Give a file with rows beneath its header.")
+    # A saved index is no field, and nor is the empty column that a trailing separator makes.
+    unnamed = [
+        c
+        for c in table.columns
+        if c.startswith(UNNAMED) and (c == table.columns[0] or rows.cells[c].null_count == len(rows))
     ]
-    parts = {name or table.stem or FRAME_SOURCE: rows}
+    fields = [column for column in table.columns if column not in (id_column, source_column, *unnamed)]
+    parts = {name or default: rows}
     if source_column:
-        split = _split(rows, source_column)
-        parts = parts if name and len(split) == 1 else split
+        names, places = distinct(rows.keys(source_column))
+        check_source_count(table.file.name, len(names))
+        if len(names) > 1 or not name:
+            parts = {source: rows.where(places == place) for place, source in enumerate(names.to_pylist())}
     sources = [
-        Source(source, _ids(part, id_column), pa.table({column: part.field(column) for column in fields}))
-        if fields
-        else Source(source, _ids(part, id_column), part.cells.select([]))
+        Source(
+            source,
+            _ids(part, id_column) if id_column else row_ids(len(part), start),
+            pa.table({c: part.field(c) for c in fields}) if fields else part.cells.select([]),
+        )
         for source, part in parts.items()
     ]
-    roles = f"id: {id_column or 'row number, from 0'}" + (
-        f", source: {source_column}" if source_column else ""
+    used = f"id: {id_column or f'row number, from {start}'}" + f", source: {source_column}" * bool(
+        source_column
     )
-    note = f"Read {table.name} as {len(rows):,} records of {', '.join(parts)} ({roles})."
-    return sources, [note, *table.notes, *_row_notes(table, rows, id_column)]
-
-
-def _row_notes(table: Table, rows: Rows, id_column: str | None) -> list[str]:
-    """Of a first or last row that may not be what it was taken for."""
-    if id_column is None:
-        note = f"{table.name}: took the row that starts {table.columns[0][:40]!r} for the header."
-        return [f"{note}{header_remedy(table)}"] if table.top else []
-    last = str(rows.cells[id_column][-1].as_py())
-    note = f"{table.name}: its last row, {last!r}, was read as a record. If it is a sum, remove it."
-    return [note] if plain(last) in ("total", "totals", "grandtotal", "sum") else []
-
-
-def _is_leftover(rows: Rows, column: str) -> bool:
-    """A saved index, or the empty column that a trailing separator makes."""
-    is_first = column == rows.cells.column_names[0]
-    return column.startswith(UNNAMED) and (is_first or rows.cells[column].null_count == len(rows))
-
-
-def _split(rows: Rows, column: str) -> dict[str, Rows]:
-    names, places = distinct(rows.keys(column))
-    check_source_count(rows.name, len(names))
-    return {name: rows.where(places == place) for place, name in enumerate(names.to_pylist())}
-
-
-def check_source_count(name: str, count: int) -> None:
-    if count > MAX_SOURCES:
-        raise InputError(f"{name} names more than {MAX_SOURCES:,} sources. Check which column is the source.")
-
-
-def row_ids(count: int) -> pa.ChunkedArray:
-    return pa.chunked_array([pa.array(np.arange(count)).cast(pa.string())])
-
-
-def _ids(rows: Rows, column: str | None) -> pa.ChunkedArray:
-    if column is None:
-        return row_ids(len(rows))
-    ids = rows.keys(column)
-    if pc.count_distinct(ids).as_py() < len(ids):
-        places = distinct(ids)[1]
-        repeat = (places != np.arange(len(ids))).argmax()
-        raise rows.fault(
-            column,
-            repeat,
-            f"is also the id of data row {rows.numbers[places[repeat]]}. Ids must differ within a source: "
-            "name another column with --id, or tell the sources apart with --source-column.",
+    notes = [f"Read {table.file.name} as {len(rows):,} records of {', '.join(parts)} ({used}).", *table.notes]
+    if not id_column and table.top:
+        notes.append(f"{table.file.name}: took the row that starts {table.columns[0][:40]!r} for the header.")
+    elif plain(last := sources[-1].ids[-1].as_py()) in ("total", "totals", "grandtotal", "sum"):
+        notes.append(
+            f"{table.file.name}: its last row, {last!r}, was read as a record. If it is a sum, remove it."
         )
+    return sources, notes
+
+
+def row_ids(count: int, start: int) -> pa.ChunkedArray:
+    return pa.chunked_array([np.arange(start, start + count)]).cast(pa.string())
+
+
+def _ids(rows: Rows, column: str) -> pa.ChunkedArray:
+    ids = rows.keys(column)
+    rows.refuse(
+        column,
+        is_repeat(ids),
+        "is also the id of an earlier row. Ids must differ within a source.",
+        rows.file.remedy("If another column has the ids", id_column="COLUMN"),
+        rows.file.remedy("If it holds several sources", source_column="COLUMN"),
+    )
     return ids

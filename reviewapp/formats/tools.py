@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reviewapp.domain import Field
-from reviewapp.formats.presets import IDS
+from reviewapp.formats.columns import IDS
 from reviewapp.keys.register import Register
-from reviewapp.tables.parts import plain
+from reviewapp.tables.table import plain
 from reviewapp.tables.writing import dump_lines
 
 Numbers = NDArray[np.int64]
@@ -39,7 +39,7 @@ class ExportedRecords:
         """A field is renamed if it could be taken for one of the columns that it will stand `beside`."""
         taken = set(map(plain, beside))
         if "id" in taken:  # A reader would prefer these to it.
-            taken.update(IDS[: IDS.index("id")])
+            taken.update(IDS.partition(" id ")[0].split())
         return {
             f"{name} (field)" if plain(name) in taken else name: self.values[name].take(numbers)
             for name in self.values.column_names
@@ -69,6 +69,9 @@ def zingg_samples(pairs: LabelledPairs, records: ExportedRecords) -> pa.Table:
     export = secrets.token_hex(4)
     groups = pa.array([f"reviewapp-{export}-{row // 2}" for row in range(2 * len(pairs.labels))], pa.string())
     members = records.whole(np.column_stack([pairs.left, pairs.right]).ravel())
+    for name in members.keys() - {records.id_column, SOURCE_COLUMN}:  # Spark ends a row at any line break.
+        if members[name].type == pa.string():
+            members[name] = pc.replace_substring_regex(members[name], r"[\r\n]+", " ")
     return pa.table({"z_cluster": groups, "z_isMatch": pairs.labels.repeat(2), **members})
 
 

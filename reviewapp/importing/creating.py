@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -12,22 +12,19 @@ from sqlalchemy import Connection, insert, select
 
 from reviewapp.accounts.accounts import adopt_projects, set_role
 from reviewapp.domain import LinkType, Progress, Role, counted
-from reviewapp.errors import InputError
-from reviewapp.formats.columns import NO_COLUMN
-from reviewapp.formats.layout import answer_columns, cluster_fields, find_layout
-from reviewapp.formats.links import open_links, read_links
-from reviewapp.formats.presets import tool_columns
+from reviewapp.errors import InputError, Remedy
+from reviewapp.formats.adapters import tool_columns
+from reviewapp.formats.links import read_links
 from reviewapp.formats.records import RecordsInput, read_records
 from reviewapp.importing.labels import Labelled, number_labels, store_labels
-from reviewapp.importing.matchers import across_sources, default_name, describe_matcher, pairs_for_pool
+from reviewapp.importing.matchers import default_name, describe_matcher, pairs_for_pool
 from reviewapp.keys.inputs import Clusters, Pairs, Source
 from reviewapp.keys.numbering import number_links
 from reviewapp.keys.register import Register
-from reviewapp.keys.sets import ClusterSet, PairSet
+from reviewapp.keys.sets import PairSet, infer_link_type
 from reviewapp.similarity.candidates import find_candidates
 from reviewapp.similarity.features import pair_features
 from reviewapp.similarity.fields import align_fields, unify
-from reviewapp.stats.clusters import count_pairs
 from reviewapp.stats.pairs import locate
 from reviewapp.store.database import Database
 from reviewapp.store.matchers import Matcher, list_matcher, output_table
@@ -38,11 +35,14 @@ from reviewapp.store.records import describe, source_table
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import LOCAL_ACTOR, ProjectStore, Transaction
 from reviewapp.store.users import checked_name, ensure_user
-from reviewapp.tables.options import ReadOptions
-from reviewapp.tables.parts import plain
+from reviewapp.tables.options import ReadOptions, check_options
 from reviewapp.tables.reading import TableInput
+from reviewapp.tables.table import plain
 
 LARGEST_SEED = 2**63 - 1
+
+Hide = Sequence[str] | Mapping[str, Sequence[str]]
+"""Columns of any source, in any letter case; or, by source, its exact columns."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Request:
     pairs: TableInput | None
     matcher: str | None
     threshold: float | None
-    hide: Sequence[str]
+    hide: Hide
     link_type: LinkType | None
     widen: bool
     budget: int
@@ -91,10 +91,13 @@ def draft(request: Request, progress: Progress) -> Draft:
     seed = secrets.randbelow(2**31) if request.seed is None else request.seed
     if not 0 <= seed <= LARGEST_SEED:
         raise InputError(f"The seed must be from 0 to {LARGEST_SEED}.")
+    check_options(request.options)
     sources, links, hidden, notes = _read(request, progress)
     records = Register.of(sources)
-    output = None if links is None else _numbered(links, records)
-    link_type = _link_type(request.link_type, records, output)
+    output = None if links is None else number_links(links, records)
+    if request.link_type is LinkType.DEDUPE and len(sources) > 1:
+        raise InputError("The link type dedupe is for one source. With several, use link or link-and-dedupe.")
+    link_type = infer_link_type(output, records, request.link_type)
     listed = np.empty(0, dtype=np.int64) if output is None else pairs_for_pool(output, records, link_type)
     notes += output.notes if output else ()
     if isinstance(output, PairSet) and (left_out := len(output.codes) - len(listed)):
@@ -107,7 +110,7 @@ def draft(request: Request, progress: Progress) -> Draft:
         matcher = describe_matcher(name, output, request.threshold)
         tables = output_table(matcher, output)
 
-    visible = [source.fields.drop_columns(hidden & set(source.fields.column_names)) for source in sources]
+    visible = [source.fields.drop_columns(hidden[source.name]) for source in sources]
     fields = align_fields(visible)
     if not fields:
         raise InputError("The records have no column for reviewers to see, apart from ids and hidden ones.")
@@ -133,7 +136,7 @@ def draft(request: Request, progress: Progress) -> Draft:
         "link_type": link_type,
         "seed": seed,
         "widened": widened,
-        "sources": [describe(source, hidden) for source in sources],
+        "sources": [describe(source, hidden[source.name]) for source in sources],
         "settings": asdict(Settings(fields=tuple(fields))),
     }
     return Draft(row, [source.name for source in sources], tables, matcher, labelled, notes)
@@ -159,9 +162,8 @@ def save(database: Database, draft: Draft, actor: str) -> list[str]:
 
 def _read(
     request: Request, progress: Progress
-) -> tuple[list[Source], Pairs | Clusters | None, set[str], list[str]]:
-    """The sources, the pairs, the columns to hide, and notes."""
-    answers: list[str] = []
+) -> tuple[list[Source], Pairs | Clusters | None, dict[str, set[str]], list[str]]:
+    """The sources, the pairs, each source's columns to hide, and notes."""
     sources: list[Source] = []
     notes: list[str] = []
     links = None
@@ -170,68 +172,42 @@ def _read(
         sources, notes = read_records(request.records, request.options)
     if request.pairs is not None:
         progress("Reading the pairs")
-        links = read_links(request.pairs, request.options, records=sources, with_records=not sources)
-    if request.pairs is not None and isinstance(links, Clusters):
-        table = open_links(request.pairs, request.options)
-        layout = find_layout(table, request.options)
-        answers = answer_columns(table.columns, layout)
-        if not sources and cluster_fields(table.columns, layout):
-            keys: ReadOptions = {
-                "id_column": layout.roles.get("id"),
-                "source_column": layout.roles.get("source", NO_COLUMN),
-            }
-            sources, notes = read_records(request.pairs, request.options | keys)
-    if not sources and isinstance(links, Pairs):
-        sources = list(links.records)
+        links = read_links(request.pairs, request.options, records=sources)
+        sources = sources or list(links.records)
     if not sources:
-        raise InputError("Give the records with --records, or a --pairs file whose rows hold their fields.")
+        problem = "A project needs records, or a matcher's output whose rows hold their fields."
+        raise InputError(problem, Remedy("To give them", records="FILE"))
     hidden = _hidden_columns(sources, request.hide)
-    if telling := _telling_columns(sources, answers) - hidden:
-        notes.append(
-            f"Hid {', '.join(sorted(telling))} from reviewers and features: a matcher's answer stands there."
-        )
-    return sources, links, hidden | telling, notes
+    telling = {source.name: answer_columns(source, links) - hidden[source.name] for source in sources}
+    if names := sorted(set().union(*telling.values())):
+        notes.append(f"Hid {', '.join(names)} from reviewers and features: a matcher's answer stands there.")
+    return sources, links, {name: hidden[name] | telling[name] for name in hidden}, notes
 
 
-def _telling_columns(sources: list[Source], answers: list[str]) -> set[str]:
-    """A known tool's own columns, and those that hold the `answers` in the file of clusters."""
-    used = set(map(plain, answers))
-    columns = [source.fields.column_names for source in sources]
-    known = {name for names in columns for name in tool_columns(names)}
-    return known | {name for names in columns for name in names if plain(name) in used}
+def answer_columns(source: Source, links: Pairs | Clusters | None) -> set[str]:
+    """A known tool's own columns, and those that hold the answers in the file of clusters."""
+    used = set(map(plain, links.answers)) if isinstance(links, Clusters) else set()
+    columns = source.fields.column_names
+    return {*tool_columns(columns), *(name for name in columns if plain(name) in used)}
 
 
-def _numbered(links: Pairs | Clusters, records: Register) -> PairSet | ClusterSet:
-    if isinstance(links, Pairs) and links.history is not None:
-        # A history may give one pair several answers. `number_labels` takes them row by row.
-        links = replace(links, labels=np.zeros(len(links.left.ids), dtype=np.int8))
-    return number_links(links, records)
-
-
-def _hidden_columns(sources: list[Source], hide: Sequence[str]) -> set[str]:
-    columns = {name: None for source in sources for name in source.fields.column_names}
-    hidden: set[str] = set()
-    for wanted in [hide] if isinstance(hide, str) else hide:
-        found = {name for name in columns if name.strip().casefold() == wanted.strip().casefold()}
-        if not found:
-            raise InputError(
-                f"There is no column {wanted!r} to hide. Besides ids there are: {', '.join(columns)}."
-            )
-        hidden |= found
-    return hidden
-
-
-def _link_type(given: LinkType | None, records: Register, output: PairSet | ClusterSet | None) -> LinkType:
-    if len(records.names) == 1:
-        if given == LinkType.LINK:
-            raise InputError("The link type link needs two sources or more. With one, use dedupe.")
-        return LinkType.DEDUPE
-    if given == LinkType.DEDUPE:
-        raise InputError("The link type dedupe is for one source. With several, use link or link-and-dedupe.")
-    if isinstance(output, ClusterSet):
-        within = count_pairs(output.clusters, records.source, False) > count_pairs(
-            output.clusters, records.source, True
-        )
+def _hidden_columns(sources: list[Source], hide: Hide) -> dict[str, set[str]]:
+    columns = [(source.name, name) for source in sources for name in source.fields.column_names]
+    if isinstance(hide, Mapping):
+        found = {
+            name: [key for key in columns if key[1] == name and name in hide.get(key[0], ())]
+            for names in hide.values()
+            for name in names
+        }
     else:
-        within = output is not None and not across_sources(output.codes, records).all()
-    return given or (LinkType.LINK_AND_DEDUPE if within else LinkType.LINK)
+        wanted = [hide] if isinstance(hide, str) else hide
+        found = {
+            name: [key for key in columns if key[1].casefold() == name.strip().casefold()] for name in wanted
+        }
+    if missing := [name for name, keys in found.items() if not keys]:
+        known = ", ".join(dict.fromkeys(name for _, name in columns))
+        raise InputError(f"There is no column {missing[0]!r} to hide. Besides ids there are: {known}.")
+    return {
+        source.name: {name for keys in found.values() for owner, name in keys if owner == source.name}
+        for source in sources
+    }

@@ -11,7 +11,7 @@ from sqlalchemy import exists, select
 
 from reviewapp.domain import Answer, Kind, Label, LinkType, Progress, counted
 from reviewapp.errors import InputError
-from reviewapp.formats.labels import as_truth
+from reviewapp.formats.labels import Use
 from reviewapp.formats.links import read_links
 from reviewapp.importing.matchers import across_sources, pairs_for_pool
 from reviewapp.keys.inputs import Clusters, Pairs
@@ -45,7 +45,7 @@ def import_labels(
 ) -> list[str]:
     progress("Reading the labels")
     with imports.whole_labels(store) as tx:
-        links = as_truth(read_links(given, options, records=sources(tx)))
+        links = read_links(given, options, records=sources(tx), use=Use.TRUTH)
         labelled = number_labels(links, register(tx), tx.link_type, pool_codes(tx))
         new = ~_exported_from_here(tx, labelled)
     progress("Saving")
@@ -67,14 +67,14 @@ def store_labels(tx: Transaction, labelled: Labelled, origin: str) -> str:
 
 
 def read_truth(tx: Transaction, given: TableInput, options: ReadOptions) -> PairSet | ClusterSet:
-    links = read_links(given, options, records=sources(tx), with_records=False)
-    return number_links(as_truth(links), register(tx))
+    return number_links(read_links(given, options, records=sources(tx), use=Use.TRUTH), register(tx))
 
 
 def number_labels(links: Pairs | Clusters, records: Register, link_type: LinkType, pool: Codes) -> Labelled:
     if isinstance(links, Pairs) and links.history is not None:
-        codes = encode(*number_rows(links, records))
-        labelled = Labelled(codes, _checked_history(links.history), links.notes)
+        answered = np.asarray(links.history["answer"].is_valid())
+        codes = encode(*number_rows(links, records))[answered]
+        labelled = Labelled(codes, _checked_history(links.history.filter(answered)), links.notes)
     else:
         labelled = _from_set(number_links(links, records), records, link_type, pool)
     left, right = decode(labelled.codes)
@@ -83,7 +83,7 @@ def number_labels(links: Pairs | Clusters, records: Register, link_type: LinkTyp
         raise InputError(
             f"{links.origin} labels {counted(len(rows), 'pair')} that a {link_type} project cannot have, "
             f"such as {records.describe(left[rows[0]])} and {records.describe(right[rows[0]])}. Remove them, "
-            "or create the project with --link-type link-and-dedupe."
+            "or create the project with the link type link-and-dedupe."
         )
     return labelled
 

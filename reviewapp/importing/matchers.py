@@ -10,8 +10,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from reviewapp.domain import LinkType, Order, Progress, counted
-from reviewapp.errors import InputError
+from reviewapp.errors import InputError, Remedy
 from reviewapp.evaluation.outputs import as_output
+from reviewapp.formats.labels import Use
 from reviewapp.formats.links import read_links
 from reviewapp.keys.numbering import choose_threshold, number_links
 from reviewapp.keys.register import Register
@@ -44,7 +45,7 @@ CLUSTER_PAIRS_AT_LEAST = 1_000_000
 
 
 def read_output(tx: Transaction, given: TableInput, options: ReadOptions) -> PairSet | ClusterSet:
-    return number_links(read_links(given, options, records=sources(tx), with_records=False), register(tx))
+    return number_links(read_links(given, options, records=sources(tx), use=Use.OUTPUT), register(tx))
 
 
 def pairs_for_pool(output: PairSet | ClusterSet, records: Register, link_type: LinkType) -> Codes:
@@ -62,7 +63,7 @@ def across_sources(codes: Codes, records: Register) -> NDArray[np.bool_]:
 
 def describe_matcher(name: str, output: PairSet | ClusterSet, threshold: float | None) -> Matcher:
     threshold = choose_threshold(output, threshold)
-    digest = hashlib.sha256(repr(threshold).encode())
+    digest = hashlib.sha256(repr(threshold).encode() + b"<" * getattr(output, "lower_is_better", False))
     for array in [output.clusters] if isinstance(output, ClusterSet) else [output.codes, output.scores]:
         digest.update(b"" if array is None else np.ascontiguousarray(array).data)
     clustered = isinstance(output, ClusterSet)
@@ -151,6 +152,6 @@ def _already_stored(tx: Transaction, matcher: Matcher, *, named: bool) -> str | 
             return f"This output is already stored, as {stored.name!r}. Nothing was added."
         if stored.name == matcher.name:
             raise InputError(
-                f"Another matcher is called {matcher.name!r}. Give this one a new name with --as."
+                f"Another matcher is called {matcher.name!r}.", Remedy("To name this one", matcher="NAME")
             )
     return None

@@ -8,42 +8,24 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from reviewapp.domain import LinkType
-from reviewapp.errors import InputError
+from reviewapp.errors import InputError, Remedy
+from reviewapp.keys.inputs import ONE_SOURCE, TWO_SOURCES
 from reviewapp.keys.numbering import to_set
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.keys.sources import Members, Placement, all_in, id_columns, place
 from reviewapp.keys.vocabulary import Coded
-from reviewapp.stats.clusters import Integers
 from reviewapp.stats.pairs import encode
 
-ONE_SOURCE = "records"
-TWO_SOURCES = ("left", "right")
 # Fewer ids than this in the opposite columns could be two sources whose ids collide by chance.
 CROSSINGS_TO_SWAP = 20
 
 
-def shows_sources(files: Sequence[Coded]) -> bool:
-    """Whether a source column or a cluster file settles if (a, b) is (b, a)."""
-    return any(file.names or len(file.sides) == 1 for file in files)
-
-
-def columns_overlap(files: Sequence[Coded], words: int) -> bool:
-    """Whether some id is in both columns of these pair files."""
-    left, right = (_seen([file.sides[side].words for file in files], words) for side in (0, 1))
-    return bool((left & right).any())
-
-
 def order_matters(files: Sequence[Coded]) -> bool:
     """Whether any pair is a self-pair or comes both ways round. If none does, one source counts as two do."""
-    columns = [(file.sides[0].words, file.sides[1].words) for file in files]
-    if any((left == right).any() for left, right in columns):
+    if any((left == right).any() for left, right in (file.words for file in files)):
         return True
-    marked, start = np.empty(sum(len(left) for left, _ in columns), dtype=np.int64), 0
-    for left, right in columns:
-        own, start = marked[start : start + len(left)], start + len(left)
-        np.left_shift(encode(left, right), 1, out=own)
-        own |= left > right
+    marked = np.concatenate([encode(*file.words) << 1 | (file.words[0] > file.words[1]) for file in files])
     marked.sort()
     return bool(((marked[1:] ^ marked[:-1]) == 1).any())
 
@@ -55,15 +37,14 @@ def number_files(
     names, placements, holds = _place_files(files, len(vocabulary), link_type)
     if len(names) == 1:
         register = Register(names, (len(vocabulary),), vocabulary)
-        numbered = [[side.words for side in file.sides] for file in files]
+        numbered = [file.words for file in files]
     else:
         chunks = [chunk for held in holds for chunk in vocabulary.filter(pa.array(held)).chunks]
         ids = pa.chunked_array(chunks, pa.string())
         register = Register(names, tuple(holds.sum(axis=1).tolist()), ids)
-        numbers = holds.cumsum(dtype=np.int32).reshape(holds.shape)
-        numbers -= 1
+        numbers = holds.cumsum(dtype=np.int32).reshape(holds.shape) - 1
         numbered = [
-            [numbers[source, side.words] for source, side in zip(placement.sources, file.sides, strict=True)]
+            [numbers[at] for at in zip(placement.sources, file.words, strict=True)]
             for file, placement in zip(files, placements, strict=True)
         ]
     return register, [
@@ -77,12 +58,15 @@ def _place_files(
 ) -> tuple[tuple[str, ...], list[Placement], NDArray[np.bool_]]:
     named = any(file.names for file in files)
     if not named and link_type is not LinkType.LINK:
-        alone = [Placement(tuple(all_in(side, 0) for side in file.sides)) for file in files]
-        return (ONE_SOURCE,), alone, np.ones((1, words), dtype=bool)
+        return (
+            (ONE_SOURCE,),
+            [Placement(all_in(file, 0, 0)) for file in files],
+            np.ones((1, words), dtype=bool),
+        )
 
     # Files that show their sources go first, and the others are placed by what those have shown.
     order = sorted(
-        range(len(files)), key=lambda at: (not files[at].names, not named and len(files[at].sides) == 1)
+        range(len(files)), key=lambda at: (not files[at].names, not named and len(files[at].words) == 1)
     )
     members = Members((), np.zeros((0, words), dtype=bool), complete=False, linking=True)
     placements = {}
@@ -90,7 +74,7 @@ def _place_files(
         file = files[at]
         if not members.names:
             placements[at] = _place_first(file)
-        elif not named and len(file.sides) == 2:
+        elif not named and len(file.words) == 2:
             placements[at] = _place_in_columns(file, members, files[order[0]])
         else:
             placements[at] = place(file, members)
@@ -100,45 +84,39 @@ def _place_files(
 
 def _place_first(file: Coded) -> Placement:
     if not file.names:
-        if len(file.sides) == 1:
+        if len(file.words) == 1:
             raise InputError(
                 f"{file.links.origin} has no source column, so pairs across sources cannot be told from "
-                "pairs within one. Give the sources with --records, or leave out --link-type link."
+                "pairs within one.",
+                Remedy("To give each source", records="FILE"),
             )
-        return Placement((all_in(file.sides[0], 0), all_in(file.sides[1], 1)), TWO_SOURCES)
+        return Placement(all_in(file, 0, 1), TWO_SOURCES)
     # The first source is the one most often on the left. The order of the rows means nothing.
     lefts = {
-        name: np.count_nonzero(file.sides[0].groups == group) * (len(file.sides) == 2)
+        name: np.count_nonzero(file.groups[0] == group) * (len(file.words) == 2)
         for group, name in enumerate(file.names)
     }
     names = tuple(sorted(file.names, key=lambda name: (-lefts[name], name)))
     by_group = np.array([names.index(name) for name in file.names], dtype=np.int32)
-    return Placement(tuple(by_group[side.groups] for side in file.sides), names)
+    return Placement(tuple(by_group[groups] for groups in file.groups), names)
 
 
 def _place_in_columns(file: Coded, members: Members, first: Coded) -> Placement:
-    left, right = file.sides
-    straight = members.found(left.words, 0) + members.found(right.words, 1)
-    crossed = members.found(left.words, 1) + members.found(right.words, 0)
-    is_named_so = bool(id_columns(file)) and id_columns(file) == id_columns(first)[::-1]
+    left, right = file.words
+    straight = members.found(left, 0) + members.found(right, 1)
+    crossed = members.found(left, 1) + members.found(right, 0)
+    is_named_so = all(id_columns(file)) and id_columns(file) == id_columns(first)[::-1]
     if is_named_so or crossed >= CROSSINGS_TO_SWAP * (straight + 1):
         note = f"{file.links.origin}: its two columns of ids fit the truth only the other way round."
-        return Placement((all_in(left, 1), all_in(right, 0)), notes=(note,))
-    return Placement((all_in(left, 0), all_in(right, 1)))
+        return Placement(all_in(file, 1, 0), notes=(note,))
+    return Placement(all_in(file, 0, 1))
 
 
 def _extended(members: Members, file: Coded, placement: Placement) -> Members:
     holds = np.vstack([members.holds, np.zeros((len(placement.added), members.holds.shape[1]), dtype=bool)])
-    for source, side in zip(placement.sources, file.sides, strict=True):
-        holds[source, side.words] = True
-    across = len(file.sides) == 2 and bool((placement.sources[0] != placement.sources[1]).all())
+    for at in zip(placement.sources, file.words, strict=True):
+        holds[at] = True
+    across = len(file.words) == 2 and bool((placement.sources[0] != placement.sources[1]).all())
     return replace(
         members, names=members.names + placement.added, holds=holds, linking=members.linking and across
     )
-
-
-def _seen(columns: Sequence[Integers], words: int) -> NDArray[np.bool_]:
-    seen = np.zeros(words, dtype=bool)
-    for column in columns:
-        seen[column] = True
-    return seen

@@ -1,11 +1,16 @@
-"""What a file comes to, once its format is recognised. Ids and values are text, exactly as given."""
+"""What a file comes to, once its layout is known. Ids and values are text, exactly as given."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from reviewapp.tables.options import File
+
+ONE_SOURCE = "records"
+TWO_SOURCES = ("left", "right")
 
 
 @dataclass(frozen=True)
@@ -26,31 +31,46 @@ class Keys:
 
 
 @dataclass(frozen=True)
-class Pairs:
+class Links:
+    file: File
+    roles: Mapping[str, str]  # The columns that were used.
+    _: KW_ONLY
+    rules: pa.ChunkedArray | None = None
+    records: tuple[Source, ...] = ()  # Those whose fields the file holds.
+    notes: tuple[str, ...] = ()  # The first says what was recognised.
+    overruled: bool = False  # An option set aside the column that its answers would have come from.
+    whole_entities: bool = False  # Its records match no others, listed or not.
+
+    @property
+    def origin(self) -> str:
+        return self.file.name
+
+
+@dataclass(frozen=True)
+class Pairs(Links):
     """Pairs as the file lists them, with any repeats and self-pairs."""
 
-    origin: str  # The file's name, for messages.
     left: Keys
     right: Keys
     scores: NDArray[np.float64] | None = None
     labels: NDArray[np.int8] | None = None  # `Label` values; a blank is UNSEEN.
     weights: NDArray[np.float64] | None = None
-    rules: pa.ChunkedArray | None = None
-    records: tuple[Source, ...] = ()  # Those that wide pairs carry.
+    lower_is_better: bool = False
     across: bool = False  # With no source column, the format still says that the sides are two tables.
-    # Of a history, one row a judgement: answer, reviewer, kind, comment, made_at, seconds, standing.
+    first_row: int | None = None  # The ids are row numbers from this one, of records that were not given.
+    # One row a judgement: answer, reviewer, kind, comment, made_at, seconds, standing.
     history: pa.Table | None = None
-    notes: tuple[str, ...] = ()  # The first says what was recognised.
-    columns: tuple[str, ...] = ()  # The names of the left and right ids.
-    made_up_from: Literal["row", "pair id"] | None = None  # What gave the ids, if the file has none.
+
+    @property
+    def made_up_from(self) -> str | None:
+        """What gave the ids, if the file has none."""
+        return None if "left" in self.roles else "pair id" if "pair" in self.roles else "row"
 
 
 @dataclass(frozen=True)
-class Clusters:
+class Clusters(Links):
     """One row a record. Equal codes mean one entity; a record with a blank cluster has a code of its own."""
 
-    origin: str
     keys: Keys
     codes: NDArray[np.int64]
-    rules: pa.ChunkedArray | None = None
-    notes: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()  # The columns that the matcher wrote, or that are keys.

@@ -1,30 +1,33 @@
 """From the keys in a file to the numbers of known records."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from reviewapp.domain import counted
-from reviewapp.errors import InputError
+from reviewapp.errors import InputError, Remedy
 from reviewapp.keys.inputs import Clusters, Pairs
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import EXAMPLES, ClusterSet, PairSet, cluster_set, pair_set
 from reviewapp.keys.sources import Members, Placement, place
 from reviewapp.keys.vocabulary import Coded, Vocabulary, code_files
 from reviewapp.stats.clusters import Integers
+from reviewapp.tables.values import RESPELLED_NUMBER
 
 DEFAULT_THRESHOLD = 0.5
 
 
 def number_links(links: Pairs | Clusters, register: Register) -> PairSet | ClusterSet:
     """Each pair once, or each record's cluster. A key that is not in the register is an error."""
-    vocabulary, (file,) = code_files([[links]], register.ids)
+    vocabulary, (file,) = code_files([links], register.ids)
     return to_set(file, *number_coded(file, vocabulary, register), register)
 
 
 def number_rows(pairs: Pairs, register: Register) -> tuple[Integers, Integers]:
     """The two record numbers of every row, with nothing dropped."""
-    vocabulary, (file,) = code_files([[pairs]], register.ids)
+    vocabulary, (file,) = code_files([pairs], register.ids)
     (left, right), _ = number_coded(file, vocabulary, register)
     return left.astype(np.int64), right.astype(np.int64)
 
@@ -33,19 +36,17 @@ def number_coded(
     file: Coded, vocabulary: Vocabulary, register: Register
 ) -> tuple[list[Integers], tuple[str, ...]]:
     """Record numbers side by side, and notes."""
-    numbers = np.full((len(register.names), len(vocabulary)), -1, dtype=np.int32)
+    numbers = np.full((len(register.names), len(vocabulary.ids)), -1, dtype=np.int32)
     numbers[register.source, vocabulary.of_records] = np.arange(len(register))
     placement = place(file, Members(register.names, numbers >= 0, complete=True))
-    sides: list[Integers] = [
-        numbers[source, side.words] for source, side in zip(placement.sources, file.sides, strict=True)
-    ]
+    sides: list[Integers] = [numbers[at] for at in zip(placement.sources, file.words, strict=True)]
     if any((side < 0).any() for side in sides):
         raise _unknown_keys(file, placement, sides, vocabulary, register)
     return sides, placement.notes
 
 
 def to_set(
-    file: Coded, sides: list[Integers], notes: tuple[str, ...], register: Register
+    file: Coded, sides: Sequence[Integers], notes: tuple[str, ...], register: Register
 ) -> PairSet | ClusterSet:
     links = replace(file.links, notes=file.links.notes + notes)
     if isinstance(links, Pairs):
@@ -57,8 +58,8 @@ def _unknown_keys(
     file: Coded, placement: Placement, sides: list[Integers], vocabulary: Vocabulary, register: Register
 ) -> InputError:
     keys = [
-        (source[numbers < 0].astype(np.int64) << 32) | side.words[numbers < 0]
-        for source, side, numbers in zip(placement.sources, file.sides, sides, strict=True)
+        (source[numbers < 0].astype(np.int64) << 32) | words[numbers < 0]
+        for source, words, numbers in zip(placement.sources, file.words, sides, strict=True)
     ]
     unknown = np.unique(np.concatenate(keys))
     examples = []
@@ -67,26 +68,27 @@ def _unknown_keys(
         elsewhere = (vocabulary.of_records == word).any()
         where = f" (not in {register.names[source]})" if elsewhere else ""
         examples.append(f"{vocabulary.ids[word].as_py()!r}{where}")
+    is_respelled = bool(re.match(RESPELLED_NUMBER, vocabulary.ids[int(unknown[0]) % (1 << 32)].as_py()))
     known = f" Their ids look like {register.key(0).id!r}." if len(register) else ""
     return InputError(
         f"{file.links.origin} has {counted(len(unknown), 'id')} unknown to the records of "
         f"{', '.join(register.names)}: {', '.join(examples)}.{known} Check that it was made from the same "
-        "records, and that the same id column is used (--id)."
+        "records, with the same id column.",
+        *[file.links.file.remedy("If ids are whole numbers, however they are spelled", ids_are="numbers")]
+        * is_respelled,
     )
 
 
 def choose_threshold(links: PairSet | ClusterSet, given: float | None) -> float | None:
-    """The inclusive cut for the scores; None when there are none, so that all that is listed is predicted."""
+    """The inclusive cut for the scores; None with no scores, so that all that is listed is predicted."""
     if given is not None and np.isnan(given):
         raise InputError("The threshold must be a number.")
     if isinstance(links, ClusterSet) or links.scores is None:
         return None
-    if given is not None:
-        return float(given)
-    if ((links.scores < 0) | (links.scores > 1)).any():
+    if given is None and ((links.scores < 0) | (links.scores > 1)).any():
         low, high = np.nanmin(links.scores), np.nanmax(links.scores)
         raise InputError(
-            f"The scores in {links.origin} run from {low:g} to {high:g}, so they are not probabilities. "
-            "Say where to cut them with --threshold."
+            f"The scores in {links.origin} run from {low:g} to {high:g}, so they are not probabilities.",
+            Remedy("To say where to cut them", threshold="NUMBER"),
         )
-    return DEFAULT_THRESHOLD
+    return DEFAULT_THRESHOLD if given is None else float(given)

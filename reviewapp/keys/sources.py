@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewapp.errors import InputError
-from reviewapp.keys.inputs import Pairs
-from reviewapp.keys.vocabulary import Coded, Side
+from reviewapp.errors import InputError, Remedy
+from reviewapp.keys.vocabulary import Coded
 from reviewapp.stats.clusters import Integers
-from reviewapp.tables.parts import plain
+from reviewapp.tables.table import plain
 
 UNKNOWN_SOURCE = "unknown"
 
@@ -47,60 +46,64 @@ class Placement:
     notes: tuple[str, ...] = ()
 
 
-def all_in(side: Side, source: int) -> Integers:
-    return np.broadcast_to(np.int32(source), len(side.words))
+def all_in(file: Coded, *sources: int) -> tuple[Integers, ...]:
+    """Each side in one source."""
+    return tuple(
+        np.broadcast_to(np.int32(at), len(words)) for at, words in zip(sources, file.words, strict=False)
+    )
 
 
 def place(file: Coded, members: Members) -> Placement:
     if file.names:
         return _place_named(file, members)
     if len(members.names) == 1:
-        return Placement(tuple(all_in(side, 0) for side in file.sides))
-    collide = any((members.homes[side.words] > 1).any() for side in file.sides)
-    if len(file.sides) == 2 and len(members.names) == 2:
-        placement = _place_by_column(file, members, collide)
-        if placement:
-            return placement
+        return Placement(all_in(file, 0, 0))
+    collide = any((members.homes[words] > 1).any() for words in file.words)
+    if len(file.words) == len(members.names) == 2 and (placement := _place_by_column(file, members, collide)):
+        return placement
     if collide:
+        options = (
+            ("left_source_column", "right_source_column") if len(file.words) == 2 else ("source_column",)
+        )
         raise InputError(
             f"{file.links.origin} does not say which source each id is from, and some of its ids are in "
-            f"more than one of {_listed(members.names)}. Add a source column, or name the one it has with "
-            "--source-column, or --left-source-column and --right-source-column."
+            f"more than one of {', '.join(members.names)}. Add a source column.",
+            file.links.file.remedy("If it has one", **dict.fromkeys(options, "COLUMN")),
         )
     return _place_by_id(file, members)
 
 
 def _place_by_id(file: Coded, members: Members) -> Placement:
     home = members.holds.argmax(axis=0)
-    if members.complete or all(members.homes[side.words].all() for side in file.sides):
-        return Placement(tuple(home[side.words] for side in file.sides))
+    if members.complete or all(members.homes[words].all() for words in file.words):
+        return Placement(tuple(home[words] for words in file.words))
     home[members.homes == 0] = len(members.names)
     note = (
         f"{file.links.origin} has no source column, and no file shows the source of some of its ids. They "
-        f"are taken as one more source, {UNKNOWN_SOURCE!r}; give --records to place them."
+        f"are taken as one more source, {UNKNOWN_SOURCE!r}. Only the records can place them."
     )
-    return Placement(tuple(home[side.words] for side in file.sides), (UNKNOWN_SOURCE,), (note,))
+    return Placement(tuple(home[words] for words in file.words), (UNKNOWN_SOURCE,), (note,))
 
 
 def _place_by_column(file: Coded, members: Members, collide: bool) -> Placement | None:
-    left, right = file.sides
+    left, right = file.words
     first, second = members.names
     note = f"{file.links.origin}: the left ids are read as {first}, and the right ids as {second}."
-    straight = Placement((all_in(left, 0), all_in(right, 1)), notes=(note,))
-    fits_straight = members.fits(left.words, 0) and members.fits(right.words, 1)
+    straight = Placement(all_in(file, 0, 1), notes=(note,))
+    fits_straight = members.fits(left, 0) and members.fits(right, 1)
     named = [[name for name in members.names if _mentions(column, name)] for column in id_columns(file)]
     if fits_straight and named != [[second], [first]]:
         return straight
-    if members.fits(left.words, 1) and members.fits(right.words, 0):
+    if members.fits(left, 1) and members.fits(right, 0):
         why = "are named after" if fits_straight else "fit only"
         note = f"{file.links.origin}: the left ids {why} {second}, and the right ids {first}."
-        return Placement((all_in(left, 1), all_in(right, 0)), notes=(note,))
+        return Placement(all_in(file, 1, 0), notes=(note,))
     # Ids that fit neither way are left to be reported as unknown in the usual reading.
     return straight if fits_straight or collide or members.linking else None
 
 
 def id_columns(file: Coded) -> tuple[str, ...]:
-    return file.links.columns if isinstance(file.links, Pairs) else ()
+    return tuple(file.links.roles.get(side, "") for side in ("left", "right"))
 
 
 def _mentions(column: str, source: str) -> bool:
@@ -126,14 +129,14 @@ def _place_named(file: Coded, members: Members) -> Placement:
         elif name not in strangers:
             raise InputError(
                 f"{file.links.origin} names the source {name!r}, and its ids do not show which of "
-                f"{_listed(members.names)} that is. Use the same source names in every file; "
-                "--records SOURCE=FILE names a file of records."
+                f"{', '.join(members.names)} that is. Use the same source names in every file.",
+                Remedy("To name a file of records", records="SOURCE=FILE"),
             )
         else:
             mapping[name] = len(members.names) + len(added)
             added.append(name)
     by_group = np.array([mapping[name] for name in file.names], dtype=np.int32)
-    return Placement(tuple(by_group[side.groups] for side in file.sides), tuple(added), tuple(notes))
+    return Placement(tuple(by_group[groups] for groups in file.groups), tuple(added), tuple(notes))
 
 
 def _choices(file: Coded, name: str, members: Members, free: list[int]) -> list[int]:
@@ -141,10 +144,6 @@ def _choices(file: Coded, name: str, members: Members, free: list[int]) -> list[
     if len(file.names) == len(members.names) == 1:
         return free
     group = file.names.index(name)
-    words = np.concatenate([side.words[side.groups == group] for side in file.sides])
+    words = np.concatenate([words[at == group] for words, at in zip(file.words, file.groups, strict=True)])
     touched = [source for source in free if members.found(words, source)]
     return [source for source in touched if members.fits(words, source)] or touched
-
-
-def _listed(names: tuple[str, ...]) -> str:
-    return ", ".join(map(repr, names))

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from reviewapp.keys.coder import Coder
+from reviewapp.errors import InputError, Remedy
 from reviewapp.keys.inputs import Clusters, Keys, Pairs
 from reviewapp.stats.clusters import Integers
-from reviewapp.tables.arrays import distinct
+from reviewapp.tables.arrays import code_texts, distinct
+from reviewapp.tables.values import RESPELLED_NUMBER, as_whole_numbers, matches
 
 NO_IDS = pa.chunked_array([], pa.string())
 
@@ -23,97 +22,77 @@ class Vocabulary:
     ids: pa.ChunkedArray
     of_records: Integers
 
-    def __len__(self) -> int:
-        return len(self.ids)
-
-
-@dataclass(frozen=True)
-class Side:
-    """One column of keys: each row's word and, if the file names sources, its index in their names."""
-
-    words: Integers
-    groups: Integers | None
-
 
 @dataclass(frozen=True)
 class Coded:
     """A file with its keys coded: two sides for pairs, one for clusters. `links` has all but the keys."""
 
     links: Pairs | Clusters
-    sides: tuple[Side, ...]
+    words: Sequence[Integers]
     names: tuple[str, ...]  # Of the sources, as this file calls them.
+    groups: Sequence[Integers]  # Each row's index in `names`, if there are any.
 
 
 def code_files(
-    files: Sequence[Iterable[Pairs | Clusters]], records: pa.ChunkedArray = NO_IDS
+    files: Iterable[Pairs | Clusters], records: pa.ChunkedArray = NO_IDS
 ) -> tuple[Vocabulary, list[Coded]]:
-    """One vocabulary for the ids of the records and of files that come in batches."""
-    coder = Coder()
-    coder.add(records)
-    read = [_read(batches, coder) for batches in files]
-    ids, columns = coder.finish()
-    vocabulary, coded = Vocabulary(ids, next(columns)), []
-    for links, names, batches in read:
-        words = [[next(columns) for _ in groups] for groups in batches]
-        sides = [
-            Side(_joined(own), _joined(groups) if names else None)
-            for own, groups in zip(zip(*words, strict=True), zip(*batches, strict=True), strict=True)
-        ]
-        coded.append(Coded(links, tuple(sides), names))
-    pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow has spare.
+    """One vocabulary for the ids of the records and the files. It keeps none of the files' text."""
+    read = [
+        (links, [links.left, links.right] if isinstance(links, Pairs) else [links.keys]) for links in files
+    ]
+    columns = [records, *(keys.ids for _, sides in read for keys in sides)]
+    ids, places = code_texts(_joined(columns))
+    words = iter(np.split(places, np.cumsum([len(column) for column in columns])))
+    vocabulary, coded, none = Vocabulary(ids, next(words)), [], Keys(NO_IDS)
+    for links, sides in read:
+        names, groups = distinct(_joined(keys.sources for keys in sides if keys.sources is not None))
+        bare = (
+            replace(links, left=none, right=none) if isinstance(links, Pairs) else replace(links, keys=none)
+        )
+        coded.append(
+            Coded(bare, [next(words) for _ in sides], tuple(names.to_pylist()), np.split(groups, len(sides)))
+        )
     return vocabulary, coded
 
 
-def _read(
-    batches: Iterable[Pairs | Clusters], coder: Coder
-) -> tuple[Pairs | Clusters, tuple[str, ...], list[list[Integers]]]:
-    """Hands the ids to the coder. Gives the rest of the file, its sources, and each batch's groups."""
-    names: dict[str, int] = {}
-    bare: list[tuple[Pairs | Clusters, int]] = []
-    groups = []
-    for batch in batches:
-        sides = (batch.left, batch.right) if isinstance(batch, Pairs) else (batch.keys,)
-        for keys in sides:
-            coder.add(keys.ids)
-        groups.append([_groups(keys, names) for keys in sides])
-        none = Keys(NO_IDS)
-        rest = (
-            replace(batch, left=none, right=none) if isinstance(batch, Pairs) else replace(batch, keys=none)
+def _joined(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
+
+
+def check_spellings(files: Sequence[Coded], ids: pa.ChunkedArray) -> None:
+    """With no records to say otherwise, 7 in one column and 7.0 in another are probably one id."""
+    is_odd = matches(ids, RESPELLED_NUMBER)
+    if not is_odd.any() or any(file.links.file.told.get("ids_are") == "text" for file in files):
+        return
+    numbers = distinct(as_whole_numbers(ids))[1]
+
+    def spellings(columns: Sequence[Integers]) -> Integers:
+        """For each word, how many spellings of its number these columns hold."""
+        return np.bincount(numbers[seen(columns, len(ids))], minlength=len(ids))[numbers]
+
+    clashes = is_odd & (np.bincount(numbers)[numbers] > 1)
+    for words in (words for file in files for words in file.words):
+        clashes &= spellings([words]) < 2
+    is_padded = matches(ids, r"^0\d+$")
+    if any((is_padded & (spellings(file.words) > 1)).any() for file in files):
+        clashes &= ~is_padded  # One source pads its ids, and the other does not.
+    if (clashes := clashes | (is_odd & matches(ids, r"[eE]\+"))).any():
+        word = int(clashes.argmax())
+        origin = next(file.links.origin for file in files if seen(file.words, len(ids))[word])
+        other = [
+            f"; elsewhere it is {ids[int(at)].as_py()!r}"
+            for at in np.flatnonzero(numbers == numbers[word])
+            if at != word
+        ]
+        raise InputError(
+            f"{origin} spells an id as {ids[word].as_py()!r}{''.join(other[:1])}.",
+            Remedy("If ids are whole numbers, however they are spelled", ids_are="numbers"),
+            Remedy("If each spelling is another id", ids_are="text"),
         )
-        bare.append((rest, len(sides[0].ids)))
-    return _whole(bare), tuple(names), groups
 
 
-def _groups(keys: Keys, names: dict[str, int]) -> Integers:
-    """Each row's index in `names`, to which new ones are added."""
-    groups = [np.zeros(0, dtype=np.uint8)]
-    for chunk in filter(len, [] if keys.sources is None else keys.sources.chunks):
-        own, places = distinct(pa.chunked_array([chunk]))
-        indexes = [names.setdefault(name or "", len(names)) for name in own.to_pylist()]
-        groups.append(np.array(indexes, dtype=np.min_scalar_type(len(names)))[places])
-    return np.concatenate(groups)
-
-
-def _joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _whole(batches: list[tuple[Pairs | Clusters, int]]) -> Pairs | Clusters:
-    first = batches[0][0]
-    if not isinstance(first, Pairs):
-        return first
-
-    def column(name: str) -> NDArray[Any] | None:
-        parts = [(getattr(batch, name), rows) for batch, rows in batches]
-        if all(values is None for values, _ in parts):
-            return None
-        return _joined([np.full(rows, np.nan) if values is None else values for values, rows in parts])
-
-    rules = [chunk for batch, _ in batches if batch.rules is not None for chunk in batch.rules.chunks]
-    return replace(
-        first,
-        scores=column("scores"),
-        labels=column("labels"),
-        weights=column("weights"),
-        rules=pa.chunked_array(rules) if rules else None,
-    )
+def seen(columns: Iterable[Integers], words: int) -> np.ndarray:
+    held = np.zeros(words, dtype=bool)
+    for column in columns:
+        held[column] = True
+    return held

@@ -92,18 +92,18 @@ class MatcherReport:
         if sweep is None or chart is None:
             return []
         thresholds = np.array([point.threshold for point in sweep.points])
-        rows = zip(
-            sweep.points, chart.across(thresholds).tolist(), sweep.ranking.cells(thresholds).T, strict=True
-        )
+        cells = sweep.ranking.cells(sweep.output.signed(thresholds))
+        rows = zip(sweep.points, chart.across(thresholds).tolist(), cells.T, strict=True)
         return [
-            {"x": x, "threshold": numbers.cut(point.threshold)} | self.readings(point.figures, list(cells))
-            for point, x, cells in rows
+            {"x": x, "threshold": numbers.cut(point.threshold)} | self.readings(point.figures, list(counts))
+            for point, x, counts in sorted(rows, key=lambda row: row[0].threshold)
         ]
 
     @property
     def stop(self) -> int:
         points = self.score.sweep.points if self.score.sweep else []
-        return next((at for at, point in enumerate(points) if point.threshold == self.score.threshold), 0)
+        thresholds = sorted(point.threshold for point in points)
+        return next((at for at, threshold in enumerate(thresholds) if threshold == self.score.threshold), 0)
 
     @cached_property
     def advice(self) -> list[tuple[str, str | None, dict[str, str]]]:

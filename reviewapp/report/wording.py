@@ -13,9 +13,9 @@ from reviewapp.evaluation.glossary import LIMITED_BY_THE_POOL, MEASURES
 from reviewapp.evaluation.result import Evaluation
 from reviewapp.keys.sets import ClusterSet
 from reviewapp.report.numbers import cut, percent, signed, with_interval
-from reviewapp.stats.clusters import together
+from reviewapp.stats.clusters import connect, together
 from reviewapp.stats.measures import FORMULAS
-from reviewapp.stats.pair_groups import Listed
+from reviewapp.stats.pair_groups import Inside, Listed, common
 
 LABELLED_ONLY = (
     "This is not the matcher's true accuracy. These figures are counted on the labelled pairs only, which "
@@ -215,10 +215,27 @@ def cautions(score: Evaluation) -> list[str]:
         )
     scores = getattr(assessment.output, "scores", None)
     if scores is not None and not confusion.predicted.count and len(given := scores[~np.isnan(scores)]):
-        said.append(f"No score reaches the threshold: the highest is {cut(float(given.max()))}.")
+        is_distance = getattr(assessment.output, "lower_is_better", False)
+        end, best = ("lowest", given.min()) if is_distance else ("highest", given.max())
+        said.append(f"No score reaches the threshold: the {end} is {cut(float(best))}.")
+    if implied := _implied(assessment):
+        said.append(
+            f"{assessment.truth.name} leaves out pairs that its matches imply (a with b and b with c, but "
+            f"not a with c). Of the false positives, {implied:,} are such pairs. If its chains of "
+            "matches are whole entities, say so with --whole-entities."
+        )
     if _strangers(assessment):
         said.append("The output lists none of the truth's pairs. Check that both files use the same ids.")
     return said
+
+
+def _implied(assessment: Assessment) -> int:
+    """How many false positives a chain of the truth's own matches joins."""
+    truth, confusion = assessment.truth, assessment.confusion
+    if not truth.complete or not isinstance(truth.matches, Listed) or not confusion.fp.count:
+        return 0
+    joined = common(confusion.predicted, Inside(connect(truth.matches.codes, len(truth.register))))
+    return joined.count - confusion.tp.count - common(joined, truth.unsure).count
 
 
 def _strangers(assessment: Assessment) -> bool:
@@ -236,7 +253,8 @@ def reading(assessment: Assessment) -> list[str]:
         across = " that lie across sources" if link_type is LinkType.LINK else ""
         return [*said, f"Clusters are scored on all the pairs inside them{across}."]
     if assessment.threshold is not None and output.scores is not None:
-        said.append(f"A pair is predicted to match when its score is {cut(assessment.threshold)} or more.")
+        side = "less" if output.lower_is_better else "more"
+        said.append(f"A pair is predicted to match when its score is {cut(assessment.threshold)} or {side}.")
         if blank := int(np.isnan(output.scores).sum()):
             said.append(
                 f"{output.origin} has {counted(blank, 'pair')} with no score, taken as not predicted."

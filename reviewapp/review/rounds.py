@@ -6,6 +6,7 @@ from sqlalchemy import bindparam, delete, exists, insert, select, update
 
 from reviewapp.domain import Order, Status
 from reviewapp.evaluation.outputs import predicts, scores_of
+from reviewapp.keys.sets import PairSet
 from reviewapp.review.labels import QUEUED, enqueue, pool_labels
 from reviewapp.review.loans import under_review
 from reviewapp.sampling.rounds import Round, plan_round
@@ -33,7 +34,9 @@ def matcher_view(tx: Transaction, matcher: Matcher) -> MatcherView:
     output, codes = matcher_output(tx, matcher), pool_codes(tx)
     scores = scores_of(output, codes)
     predicted = predicts(output, codes, matcher.threshold, register(tx), tx.link_type)
-    return MatcherView(None if scores is None else scores.astype(np.float32), predicted, matcher.threshold)
+    if not isinstance(output, PairSet) or scores is None or matcher.threshold is None:
+        return MatcherView(None, predicted, None)
+    return MatcherView(output.signed(scores).astype(np.float32), predicted, output.signed(matcher.threshold))
 
 
 def in_band(tx: Transaction) -> Mask:

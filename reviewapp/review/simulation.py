@@ -28,7 +28,8 @@ def oracle(truth: PairSet | ClusterSet) -> Oracle:
     def labels_of(codes: Codes) -> NDArray[np.int8]:
         if isinstance(truth, ClusterSet):
             left, right = (truth.clusters[side] for side in decode(codes))
-            return np.where((left < 0) | (right < 0), Label.UNSURE, left == right).astype(np.int8)
+            is_open = (left < 0) & (right < 0) if truth.whole_entities else (left < 0) | (right < 0)
+            return np.where(is_open, Label.UNSURE, left == right).astype(np.int8)
         found = locate(codes, truth.codes)
         if truth.labels is None:
             return (found >= 0).astype(np.int8)

@@ -104,6 +104,11 @@ def with_singles(clusters: Integers) -> NDArray[np.int32]:
 
 def connect(codes: Codes, records: int) -> NDArray[np.int64]:
     """The clusters that chains of pairs make."""
+    # Where every cluster lists all its pairs, each record's lowest partner names it, at a tenth of the cost.
+    lowest, (left, right) = np.arange(records), decode(codes)
+    np.minimum.at(lowest, right, left)
+    if (lowest[left] == lowest[right]).all():
+        return np.cumsum(lowest == np.arange(records), dtype=np.int64)[lowest] - 1
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -1,6 +1,7 @@
 """A project's stored matchers. The first is the main one."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +40,8 @@ def find_matcher(tx: Transaction, name: str) -> Matcher:
 
 def output_table(matcher: Matcher, output: PairSet | ClusterSet) -> dict[str, pa.Table]:
     columns = {name: getattr(output, name, None) for name in ("codes", "scores", "clusters", "rules")}
+    if isinstance(output, PairSet) and output.lower_is_better:
+        columns["distances"] = columns.pop("scores")
     return {f"matcher/{matcher.name}": pa.table({name: c for name, c in columns.items() if c is not None})}
 
 
@@ -60,7 +63,11 @@ def drop_matcher(tx: Transaction, name: str) -> None:
 def matcher_output(tx: Transaction, matcher: Matcher) -> PairSet | ClusterSet:
     def load() -> PairSet | ClusterSet:
         table = tx.load(name)
-        columns = {n: table[n] if n == "rules" else np.asarray(table[n]) for n in table.column_names}
+        columns: dict[str, Any] = {
+            n: table[n] if n == "rules" else np.asarray(table[n]) for n in table.column_names
+        }
+        if "distances" in columns:
+            columns |= {"scores": columns.pop("distances"), "lower_is_better": True}
         if matcher.clustered:  # Records that came after it are in none of its clusters.
             columns["clusters"] = np.pad(
                 columns["clusters"], (0, len(register(tx)) - len(table)), constant_values=-1

@@ -1,119 +1,125 @@
-"""Parquet files, Arrow tables and pandas frames, whose columns come with types."""
+"""Parquet, Stata, SPSS and SAS files, Arrow tables and pandas frames, whose columns come with types."""
 
-from collections.abc import Iterator
+import io
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from reviewapp.errors import InputError
 from reviewapp.tables.limits import check_shape, check_size
 from reviewapp.tables.nested import flatten
-from reviewapp.tables.parts import UNNAMED, Part, loaded, name_columns, with_column
+from reviewapp.tables.options import File
+from reviewapp.tables.table import UNNAMED, Table, in_memory, name_columns
 
-if TYPE_CHECKING:
-    import pandas as pd
-    from pyarrow.parquet import ParquetFile
-
-_BATCH_ROWS = 1_000_000
-_SAVED_INDEX = "__index_level_"
+STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
 
-def open_parquet(name: str, content: Path | bytes) -> Part:
-    import pyarrow.parquet
-
-    from reviewapp.tables.dictionaries import check_expansion
-
-    source = content if isinstance(content, Path) else pa.BufferReader(content)
-    damaged = InputError(f"{name} is a damaged Parquet file. Copy or write it again.")
+def open_parquet(file: File, source: Path | pa.NativeFile) -> Table:
+    damaged = InputError(f"{file.name} is a damaged Parquet file. Copy or write it again.")
     try:
-        file = pyarrow.parquet.ParquetFile(source)
-        schema = file.schema_arrow
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_size(name, sum(group.total_byte_size for group in groups))
-        if any(_holds_objects(field.type) for field in schema):
-            check_shape(name, len(schema), file.metadata.num_rows)
-            check_expansion(name, source, file.metadata, schema.names)
-            return _with_range_index(open_arrow(name, file.read()), file)
-        header = ["" if column.startswith(_SAVED_INDEX) else column for column in schema.names]
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        stored = pq.read_metadata(source)
+        schema, groups = (
+            stored.schema.to_arrow_schema(),
+            list(map(stored.row_group, range(stored.num_row_groups))),
+        )
+        check_size(file.name, sum(group.total_byte_size for group in groups))
+        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+        # The stored sizes count a repeated text once, so text is measured before it is spelled out.
+        coded = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
+        header = ["" if name.startswith("__index_level_") else name for name in schema.names]
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise damaged from error
-    stored = dict(zip(name_columns(name, header), schema.names, strict=True))
+    names, index = dict(zip(name_columns(file, header), schema.names, strict=True)), {}
+    with suppress(ValueError, TypeError, LookupError, OverflowError):  # Others write such notes too.
+        kept = schema.pandas_metadata["index_columns"][0]  # Of evenly spaced ids, pandas keeps three numbers.
+        ids = range(kept["start"], kept["stop"], kept["step"])
+        index = {str(kept["name"]): ids} if kept["name"] and len(ids) == stored.num_rows else {}
 
-    def load(wanted: list[str]) -> Iterator[pa.Table]:
-        names = [stored[column] for column in wanted]
-        check_shape(name, len(names), file.metadata.num_rows)
+    def load(wanted: list[str]) -> pa.Table:
+        check_shape(file.name, len(wanted), stored.num_rows)
+        own = [names[column] for column in wanted if column in names]
         try:
-            check_expansion(name, source, file.metadata, names)
-            for batch in file.iter_batches(_BATCH_ROWS, columns=names):
-                batch.validate(full=True)
-                yield pa.table([batch[column] for column in names], names=wanted)
+            cells = pq.ParquetFile(source, metadata=stored, read_dictionary=list(coded)).read(own)
+            cells.validate(full=True)
+            check_size(
+                file.name, sum(_text_bytes(chunk) for column in cells.columns for chunk in column.chunks)
+            )
+            columns = {name: cells[name].cast(schema.field(name).type) for name in own}
         except (pa.ArrowException, OSError, KeyError) as error:
             raise damaged from error
+        return pa.table({name: columns[names[name]] if name in names else index[name] for name in wanted})
 
-    return _with_range_index(Part(list(stored), load), file)
-
-
-def _with_range_index(part: Part, file: "ParquetFile") -> Part:
-    """pandas stores an index of evenly spaced ids as no column, but as three numbers."""
-    with suppress(ValueError, TypeError, LookupError, OverflowError):  # Others write these notes too.
-        index = file.schema_arrow.pandas_metadata["index_columns"][0]
-        ids = range(index["start"], index["stop"], index["step"])
-        if index["name"] and len(ids) == file.metadata.num_rows:
-            return with_column(part, str(index["name"]), lambda rows: pa.array(ids[rows.start : rows.stop]))
-    return part
+    table = Table(file, list(names | index), load)
+    return open_frame(file, load(table.columns)) if any(map(_holds_objects, schema.types)) else table
 
 
-def open_arrow(name: str, table: pa.Table) -> Part:
-    header: list[str] = []
-    columns: list[pa.Array] = []
-    for column, values in zip(table.column_names, table.columns, strict=True):
-        flat = (
-            _flattened(name, column, values.to_pylist()) if _holds_objects(values.type) else {column: values}
-        )
-        header += flat.keys()
-        columns += flat.values()
-    return loaded(name, header, columns)
+def _text_bytes(values: pa.Array) -> int:
+    if pa.types.is_nested(values.type):
+        return sum(map(_text_bytes, values.flatten() if pa.types.is_struct(values.type) else [values.values]))
+    if not pa.types.is_dictionary(values.type) or pa.types.is_primitive(values.type.value_type):
+        return 0
+    return int(pc.sum(pc.binary_length(values.dictionary).take(values.indices), min_count=0).as_py())
 
 
-def open_frame(name: str, given: object) -> Part:
+def open_statistical(file: File, data: bytes, suffix: str) -> Table:
+    """A coded value is read as its label, which is what the package shows."""
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{STATISTICAL[suffix]}")
+    labels = {"apply_value_formats": True} if suffix in (".dta", ".sav", ".zsav") else {}
+    try:
+        about = read(io.BytesIO(data), metadataonly=True, encoding=file.told.get("encoding"))[1]
+        check_shape(file.name, about.number_columns, about.number_rows or 0)
+        return open_frame(file, read(io.BytesIO(data), encoding=file.told.get("encoding"), **labels)[0])
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
+        remedy = file.remedy("If its text is at fault", encoding="NAME")
+        raise InputError(f"{file.name} cannot be read as a {suffix} file ({error}).", remedy) from error
+
+
+def open_frame(file: File, given: Any) -> Table:
+    named = (
+        zip(given.column_names, given.columns, strict=True)
+        if isinstance(given, pa.Table)
+        else _from_pandas(given)
+    )
+    flat: list[tuple[str, Any]] = []
+    for column, values in named:
+        if isinstance(values, list) or _holds_objects(values.type):
+            cells = values if isinstance(values, list) else values.to_pylist()
+            flat += flatten(file.name, [{column: cell} for cell in cells]).items()
+        else:
+            flat.append((column, values))
+    return in_memory(file, (column for column, _ in flat), (values for _, values in flat))
+
+
+def _from_pandas(given: Any) -> list[tuple[str, Any]]:
     """A frame, series or index. An index that is more than the rows' places becomes the first columns."""
     import pandas as pd
 
-    if isinstance(given, pd.Index):
-        given = pd.DataFrame(index=given)
-    elif isinstance(given, pd.Series):
-        given = given.to_frame()
-    if not isinstance(given, pd.DataFrame):
+    if not isinstance(given, pd.DataFrame | pd.Series | pd.Index):
         raise InputError(f"Give a file's path, a pandas frame or an Arrow table, not {type(given).__name__}.")
-    index = given.index
-    levels = [] if isinstance(index, pd.RangeIndex) and index.name is None else range(index.nlevels)
-    named: list[tuple[str, pd.Index[Any] | pd.Series[Any]]] = [
-        (
-            f"{UNNAMED}{level}" if index.names[level] is None else str(index.names[level]),
-            index.get_level_values(level),
-        )
-        for level in levels
-        if index.names[level] is None or index.names[level] not in given.columns
+    frame = pd.DataFrame(index=given) if isinstance(given, pd.Index) else pd.DataFrame(given)
+    index = frame.index
+    names = [] if isinstance(index, pd.RangeIndex) and index.name is None else index.names
+    levels = [
+        (f"{UNNAMED}{level}" if name is None else name, index.get_level_values(level))
+        for level, name in enumerate(names)
+        if name is None or name not in frame.columns
     ]
-    named += [(str(column), values) for column, values in given.items()]
-    flat = [item for column, values in named for item in _from_pandas(name, column, values).items()]
-    return open_arrow(name, pa.table([values for _, values in flat], names=[column for column, _ in flat]))
+    return [(str(column), _as_arrow(values)) for column, values in (*levels, *frame.items())]
 
 
-def _from_pandas(name: str, column: str, values: "pd.Index[Any] | pd.Series[Any]") -> dict[str, pa.Array]:
+def _as_arrow(values: Any) -> pa.Array | list[Any]:
     with suppress(pa.ArrowException, OverflowError):  # Values of mixed types, or integers beyond 64 bits.
         array = pa.array(values, from_pandas=True)
         kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
         if not isinstance(kind, pa.BaseExtensionType):  # Arrow would show a period as a count of months.
-            return {column: array}
-    cells = [None if missing else value for value, missing in zip(values, values.isna(), strict=True)]
-    return _flattened(name, column, cells)
-
-
-def _flattened(name: str, column: str, cells: list[Any]) -> dict[str, pa.Array]:
-    return flatten(name, [{column: cell} for cell in cells])
+            return array
+    return [None if missing else value for value, missing in zip(values, values.isna(), strict=True)]
 
 
 def _holds_objects(kind: pa.DataType) -> bool:

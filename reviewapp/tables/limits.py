@@ -10,6 +10,7 @@ MAX_COLUMNS = 2_000
 MAX_CELL_BYTES = 1_000_000
 MAX_CELLS = 200_000_000  # Of a sheet, JSON or Parquet file, where a cell can take no room until read.
 MAX_JSON_DEPTH = 20
+MAX_SOURCES = 1_000
 
 
 def allowed_size(stored: int) -> int:
@@ -33,3 +34,8 @@ def check_shape(name: str, columns: int, rows: int = 0) -> None:
         raise InputError(
             f"{name} spans more than {MAX_CELLS:,} cells. Remove stray cells, or split it into parts."
         )
+
+
+def check_source_count(name: str, count: int) -> None:
+    if count > MAX_SOURCES:
+        raise InputError(f"{name} names more than {MAX_SOURCES:,} sources. Check which column is the source.")

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +10,8 @@ import pyarrow as pa
 from reviewapp.domain import Value
 from reviewapp.errors import InputError
 from reviewapp.tables.limits import MAX_COLUMNS, MAX_JSON_DEPTH, check_shape
-from reviewapp.tables.parts import Part, loaded
+from reviewapp.tables.options import File
+from reviewapp.tables.table import Table, in_memory
 
 _SPACE = re.compile(r"\s*")
 
@@ -23,39 +23,35 @@ def _spelling(number: str) -> str:
     return number.removesuffix(".0")
 
 
-_DECODER = json.JSONDecoder(
-    parse_int=str,
-    parse_float=_spelling,
-    parse_constant={"Infinity": "inf", "-Infinity": "-inf"}.get,
-)
+_INFINITIES = {"Infinity": "inf", "-Infinity": "-inf"}
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=_spelling, parse_constant=_INFINITIES.get)
 
 
-def open_json(name: str, text: str) -> Part:
+def open_json(file: File, data: bytes) -> Table:
     try:
-        objects = list(_objects(name, text))
-        columns = flatten(name, objects)
-        return replace(loaded(name, list(columns), list(columns.values())), objects=objects)
+        objects = list(_objects(data.decode()))
+        columns = flatten(file.name, objects)
+        return in_memory(file, columns, columns.values(), objects=objects)
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{name}, line {error.lineno}: this is not valid JSON ({error.msg}). Correct that line."
+            f"{file.name}, line {error.lineno}: this is not valid JSON ({error.msg})."
         ) from error
     except RecursionError as error:
-        raise _too_deep(name) from error
+        raise _too_deep(file.name) from error
     except UnicodeEncodeError as error:
-        raise InputError(
-            f"{name}: {error.object[:60]!r} holds half of a \\u escape pair. Correct it."
-        ) from error
+        raise InputError(f"{file.name}: {error.object[:60]!r} holds half of a \\u escape pair.") from error
 
 
-def _objects(name: str, text: str) -> Iterator[dict[str, Any]]:
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    """One for each row. A row that is an array has its places as keys."""
     end = 0
     while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         value, end = _DECODER.raw_decode(text, start)
-        for item in value if isinstance(value, list) else [value]:
-            if not isinstance(item, dict):
-                line = text.count("\n", 0, start) + 1
-                raise InputError(f'{name}, line {line}: each row must be an object, such as {{"id": "1"}}.')
-            yield item
+        is_rows = isinstance(value, list) and all(isinstance(item, dict | list) for item in value)
+        for row in value if is_rows else [value]:
+            if not isinstance(row, dict | list):
+                raise json.JSONDecodeError('each row must be an object, such as {"id": "1"}', text, start)
+            yield row if isinstance(row, dict) else {str(place): item for place, item in enumerate(row)}
 
 
 def flatten(name: str, objects: Sequence[dict[str, Any]]) -> dict[str, pa.Array]:
@@ -66,8 +62,7 @@ def flatten(name: str, objects: Sequence[dict[str, Any]]) -> dict[str, pa.Array]
         row: dict[str, Value] = {}
         _add_object(name, row, item, "", 1)
         for key, value in row.items():
-            if not is_list.get(key):
-                is_list[key] = isinstance(value, list)
+            is_list[key] = is_list.get(key) or isinstance(value, list)
         rows.append(row)
         if len(is_list) > MAX_COLUMNS:
             break

@@ -1,24 +1,30 @@
 """A column's cells as ids, numbers or the text of a field."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from reviewapp.errors import InputError
+from reviewapp.errors import InputError, Remedy
 from reviewapp.tables.limits import MAX_CELL_BYTES
+from reviewapp.tables.options import File
 
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n")
-"""How other programs write a gap. Honoured in scores, labels and clusters, but never in ids or fields."""
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", ".")
+"""How other programs write a gap. A field keeps them, since Nan and None can be names."""
+
+RESPELLED_NUMBER = r"^(\s*(\+?\d+[.,]0+|[0+]\d+|\d{1,3}(,\d{3})+|\d(\.\d+)?[eE]\+\d\d?)\s*|\s+\d+\s*|\d+\s+)$"
 
 
 @dataclass(frozen=True)
 class Rows:
     """Some columns of a table, without its empty rows. It knows enough to say where a fault lies."""
 
-    name: str
+    file: File
     cells: pa.Table
     numbers: NDArray[np.int64] | range  # Each row's number below the header, from 1.
     delimiter: str | None = None
@@ -26,100 +32,91 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def head(self, count: int) -> "Rows":
-        return Rows(self.name, self.cells.slice(0, count), self.numbers[:count], self.delimiter)
-
     def where(self, keep: NDArray[np.bool_]) -> "Rows":
         if keep.all():
             return self
-        return Rows(
-            self.name, self.cells.filter(pa.array(keep)), np.asarray(self.numbers)[keep], self.delimiter
-        )
+        return replace(self, cells=self.cells.filter(keep), numbers=np.asarray(self.numbers)[keep])
 
-    def fault(self, column: str, row: int | np.integer, problem: str) -> InputError:
-        value = self.cells[column][int(row)].as_py()
-        shown = "the cell is empty" if value is None else repr(str(value)[:60])
-        return InputError(
-            f"{self.name}, data row {self.numbers[int(row)]}, column {column!r}: {shown} {problem}"
-        )
+    def refuse(self, column: str, wrong: NDArray[np.bool_], problem: str, *remedies: Remedy) -> None:
+        """Raises an error that shows the first row that is `wrong`, if any is."""
+        if wrong.any():
+            value = self.cells[column][row := int(wrong.argmax())].as_py()
+            shown = "the cell is empty" if value is None else repr(str(value)[:60])
+            where = f"{self.file.name}, data row {self.numbers[row]}, column {column!r}"
+            raise InputError(f"{where}: {shown} {problem}", *remedies)
 
     def field(self, column: str) -> pa.ChunkedArray:
-        """Text, or lists of text. Empty cells are null."""
+        """Text, or lists of text. Empty cells are null, as are those that the user calls missing."""
         values = self.cells[column]
         try:
-            if pa.types.is_nested(values.type):
-                values = values.cast(pa.list_(pa.string()))
-                texts = pc.list_flatten(values)
-            else:
-                values = texts = _as_text(values)
-        except pa.ArrowException as error:
-            raise InputError(
-                f"{self.name}, column {column!r} holds {values.type}. Save it as text."
-            ) from error
-        lengths = pc.binary_length(texts)
-        extremes = pc.min_max(lengths).as_py()
+            is_list = pa.types.is_nested(values.type)
+            values = values.cast(pa.list_(pa.string())) if is_list else _as_text(values)
+        except pa.ArrowException:
+            raise InputError(f"{self.file.name}, column {column!r} holds {values.type}, not text.") from None
+        lengths = pc.binary_length(pc.binary_join(values, "") if is_list else values)
+        extremes, missing = pc.min_max(lengths).as_py(), self.file.listed("missing")
         if (extremes["max"] or 0) > MAX_CELL_BYTES:
-            row = pc.index(lengths, extremes["max"]).as_py()
-            row = row if texts is values else pc.list_parent_indices(values)[row].as_py()
-            raise self.fault(column, row, f"starts a cell of over {MAX_CELL_BYTES:,} bytes. Shorten it.")
-        if extremes["min"] == 0 and texts is values:
-            return pc.if_else(pc.equal(lengths, 0), None, values)
+            too_long = np.asarray(lengths.fill_null(0)) > MAX_CELL_BYTES
+            self.refuse(column, too_long, f"starts a cell of over {MAX_CELL_BYTES:,} bytes. Shorten it.")
+        if (extremes["min"] == 0 or missing) and not is_list:
+            return pc.if_else(is_among(values, ["", *missing]), None, values)
         return values
 
     def text(self, column: str) -> pa.ChunkedArray:
         values = self.field(column)
         if pa.types.is_list(values.type):
-            raise InputError(f"{self.name}, column {column!r} holds lists. It needs one value a row.")
+            raise InputError(f"{self.file.name}, column {column!r} holds lists. It needs one value a row.")
         return values
 
     def keys(self, column: str) -> pa.ChunkedArray:
         """Ids or source names: text, with no gaps."""
         values = _decoded(self.cells[column])
         if pa.types.is_floating(values.type):
-            exact_up_to = 2.0 ** (53 if pa.types.is_float64(values.type) else 24)
-            if (rounded := np.abs(_as_floats(values)) >= exact_up_to).any():
-                raise self.fault(
-                    column, rounded.argmax(), "is too long to be exact as a float. Load ids as text."
-                )
+            rounded = np.abs(_as_floats(values)) >= 2.0 ** (53 if pa.types.is_float64(values.type) else 24)
+            self.refuse(column, rounded, "is too long to be exact as a float. Load ids as text.")
         values = self.text(column)
         if values.null_count:
-            raise self.fault(
-                column,
-                np.asarray(values.is_null()).argmax(),
-                "where a value is needed. Fill it, or remove the row.",
-            )
-        return values
+            self.refuse(column, np.asarray(values.is_null()), "where a value is needed. Fill or remove it.")
+        if self.file.told.get("ids_are") != "numbers":
+            return values
+        self.refuse(column, matches(values, r"^\d\.\d{4,}E\+"), "was rounded by a spreadsheet. Save it anew.")
+        return as_whole_numbers(values)
 
     def floats(self, column: str) -> NDArray[np.float64]:
         """Numbers, with a decimal point or a decimal comma. Gaps are NaN."""
-        try:
-            return _as_floats(self.cells[column])
-        except pa.ArrowException:
-            return self._spelled_floats(column)
-
-    def _spelled_floats(self, column: str) -> NDArray[np.float64]:
+        with suppress(pa.ArrowException):
+            return _as_floats(self.text(column) if self.file.listed("missing") else self.cells[column])
         texts = pc.utf8_lower(pc.utf8_trim_whitespace(self.text(column)))
-        texts = pc.if_else(pc.is_in(texts, pa.array(MISSING_WORDS, pa.string())), None, texts)
-        texts = pc.replace_substring(texts, "−", "-")
-        is_number = _matches(texts, r"^[+-]?(inf(inity)?|(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?( ?%)?)$")
-        if (wrong := ~is_number & np.asarray(texts.is_valid())).any():
-            raise self.fault(
-                column, wrong.argmax(), "is not a number. Write it like 0.95, with no thousands separator."
-            )
-        has_comma = _matches(texts, ",")
-        could_be_thousands = _matches(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$")
-        is_decimal = self.delimiter == ";" or (has_comma & ~could_be_thousands).any()
-        if has_comma.any() and (not is_decimal or _matches(texts, r"\.").any()):
-            raise self.fault(
-                column,
-                has_comma.argmax(),
-                "could hold a decimal comma or a thousands separator. Use decimal points.",
-            )
+        texts = pc.replace_substring(pc.if_else(is_among(texts, MISSING_WORDS), None, texts), "−", "-")
+        is_number = matches(texts, r"^[+-]?(inf(inity)?|(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?( ?%)?)$")
+        wrong = ~is_number & np.asarray(texts.is_valid())
+        self.refuse(column, wrong, "is not a number. Write it like 0.95, with no thousands separator.")
+        has_comma = matches(texts, ",")
+        is_decimal = (
+            self.delimiter == ";" or (has_comma & ~matches(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$")).any()
+        )
+        if not is_decimal or matches(texts, r"\.").any():
+            self.refuse(column, has_comma, "could hold a decimal comma or a thousands separator.")
         numbers = _as_floats(pc.replace_substring(pc.utf8_rtrim(texts, " %"), ",", "."))
-        return np.where(_matches(texts, "%"), numbers / 100, numbers)
+        return np.where(matches(texts, "%"), numbers / 100, numbers)
 
 
-def _matches(texts: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+def as_whole_numbers(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """007, 7.0 and 7e+00 all become 7. Other text stays as it is."""
+    rows = matches(texts, RESPELLED_NUMBER)
+    odd = pc.replace_substring_regex(texts.filter(rows).combine_chunks(), r"\s|,(\d{3})", r"\1")
+    if (powers := matches(odd, "[eE]")).any():
+        spelled = [format(Decimal(text), "f") for text in odd.filter(powers).to_pylist()]
+        odd = pc.replace_with_mask(odd, powers, pa.array(spelled))
+    odd = pc.replace_substring_regex(odd, r"^\+?0*(\d+?)([.,]0+)?$", r"\1")
+    return pc.replace_with_mask(texts, rows, odd) if len(odd) else texts
+
+
+def is_among(texts: pa.ChunkedArray, words: Iterable[str]) -> NDArray[np.bool_]:
+    return np.asarray(pc.is_in(texts, pa.array(list(words), pa.string())))
+
+
+def matches(texts: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
 
 

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -34,13 +35,17 @@ _SHEET_CELL_CHARACTERS = 32_767
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete and on disk."""
+    stream = re.fullmatch(r"/dev/(stdout|stderr)|/(?:dev|proc/self)/fd/(\d+)", os.path.abspath(path))
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # A pipe or device, which must stay what it is.
-            with open(path, "wb") as file:
+        # A pipe or device must stay what it is, and a stream that the shell appends to must keep its start.
+        if stream or (os.path.exists(path) and not os.path.isfile(path)):
+            opened = os.dup(int(stream[2] or 1 + (stream[1] == "stderr"))) if stream else path
+            with open(opened, "wb") as file:
                 yield file
             return
         target = Path(os.path.realpath(path))
-        if _holds_a_database(target):
+        # By name, not by reading it: closing a file would drop this process's SQLite locks on it.
+        if target.exists() and target.suffix.startswith(".sqlite"):
             raise InputError(f"{path} is a database, and may hold labels. Write to another file.")
         handle, draft = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".part")
         try:
@@ -53,11 +58,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
-
-
-def _holds_a_database(path: Path) -> bool:
-    # By name, not by reading it: closing a file would drop this process's SQLite locks on it.
-    return path.exists() and path.suffix.startswith(".sqlite")
 
 
 def kind_of(path: str | os.PathLike[str]) -> str | None:
@@ -77,8 +77,13 @@ def csv_bytes(table: pa.Table) -> bytes:
     return file.getvalue()
 
 
-def dump_table(table: pa.Table, file: BinaryIO, kind: str, *, verbatim: bool = False) -> None:
-    """`verbatim` is for files that a program reads: text that starts like a formula is left as it is."""
+def dump_table(
+    table: pa.Table, file: BinaryIO, kind: str, *, verbatim: bool = False, spark: bool = False
+) -> None:
+    """`verbatim` is for files that a program reads: text that starts like a formula is left as it is.
+
+    `spark` puts a backslash before a quotation mark in CSV, where others double it.
+    """
     if kind == "parquet":
         import pyarrow.parquet
 
@@ -89,9 +94,9 @@ def dump_table(table: pa.Table, file: BinaryIO, kind: str, *, verbatim: bool = F
         _dump_workbook(table, file)
     elif kind == "csv.gz":
         with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file) as packed:
-            _dump_delimited(table, packed.write, ",", verbatim)
+            _dump_delimited(table, packed.write, ",", verbatim, spark)
     else:
-        _dump_delimited(table, file.write, "\t" if kind == "tsv" else ",", verbatim)
+        _dump_delimited(table, file.write, "\t" if kind == "tsv" else ",", verbatim, spark)
 
 
 def dump_lines(objects: Iterable[object], file: BinaryIO) -> None:
@@ -111,7 +116,7 @@ def _is_number(values: pa.Array | pa.ChunkedArray) -> bool:
 
 
 def _dump_delimited(
-    table: pa.Table, write: Callable[[bytes], object], delimiter: str, verbatim: bool
+    table: pa.Table, write: Callable[[bytes], object], delimiter: str, verbatim: bool, spark: bool
 ) -> None:
     # Not pyarrow's writer, which quotes every text and so trips the simpler readers.
     def cells(values: pa.Array) -> pa.Array:
@@ -120,7 +125,8 @@ def _dump_delimited(
             return texts
         texts = texts if verbatim else shield(texts)
         needs_quotes = pc.match_substring_regex(texts, f'^ |[{delimiter}"\r\n]')
-        quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+        escaped = pc.replace_substring_regex(texts, *((r'["\\]', r"\\\0") if spark else ('"', '""')))
+        quoted = pc.binary_join_element_wise('"', escaped, '"', "")
         return pc.if_else(needs_quotes, quoted, texts)
 
     write((delimiter.join(cells(pa.array(table.column_names)).to_pylist()) + "\n").encode())

@@ -1,146 +1,183 @@
-"""The forms in which a coordinator corrects how uploaded files are read."""
+"""The forms in which a coordinator says how uploaded files are read. Each field is one reading option."""
 
-import re
-from collections.abc import Iterable
-from pathlib import Path
+import hashlib
 from typing import Any, cast
 
 from flask import request
 from flask_wtf import FlaskForm
-from wtforms import FloatField, Form, FormField, RadioField, SelectChoice, SelectField, StringField
+from wtforms import (
+    BooleanField,
+    FloatField,
+    Form,
+    FormField,
+    HiddenField,
+    SelectChoice,
+    SelectField,
+    StringField,
+)
 from wtforms.validators import Length, Optional
 from wtforms.widgets import NumberInput
 
-from reviewapp.formats.columns import NO_COLUMN
-from reviewapp.formats.preview import Preview, preview_links, preview_records
-from reviewapp.tables.options import ReadOptions
-from reviewapp.tables.reading import ANY_FILE
+from reviewapp.errors import InputError, Remedy
+from reviewapp.importing.preview import Preview
+from reviewapp.tables.options import NO_COLUMN, ReadOptions
 
-ROW_NUMBERS = " "  # Headers are trimmed, so no column has this name.
-PAIR_ROLES = ("left", "right", "left source", "right source", "score", "label")
-CLUSTER_ROLES = ("id", "source", "cluster")
+LABELS = {
+    "id_column": "Id",
+    "source_column": "Source column",
+    "cluster_column": "Cluster",
+    "left_column": "Left id",
+    "right_column": "Right id",
+    "left_source_column": "Left source",
+    "right_source_column": "Right source",
+    "score_column": "Score",
+    "label_column": "Label",
+    "weight_column": "Sampling weight",
+    "reviewer_column": "Reviewer",
+    "lower_is_better": "Lower scores are better",
+    "whole_entities": "It holds whole entities",
+    "label_words": "Label words",
+    "ids_are": "Ids are",
+    "missing": "Missing values",
+    "encoding": "Encoding",
+    "delimiter": "Separator",
+    "sheet": "Sheet",
+    "headers": "Column names",
+    "threshold": "Threshold",
+    "matcher": "Matcher name",
+}
+ROW_NUMBERS = "Row numbers, from 0"
+_ID_KINDS = {
+    "text": "Text, exactly as written",
+    "numbers": "Whole numbers",
+    "rows-from-0": ROW_NUMBERS,
+    "rows-from-1": "Row numbers, from 1",
+}
+_PLACEHOLDERS = ("COLUMN", "NAME", "NUMBER", "CHARACTER", "MATCH")  # Where only the user knows the value.
 
 
-def column_field(label: str) -> SelectField:
-    # The choices come from the file, and the reader itself ignores a column that is not there.
-    return SelectField(label, validate_choice=False)
+def _column(option: str) -> SelectField:
+    # The choices come from the file, and the reader itself checks them.
+    return SelectField(LABELS[option], validate_choice=False)
+
+
+def _text(option: str, description: str) -> StringField:
+    return StringField(LABELS[option], description=description)
 
 
 class FileForm(Form):
-    id_column = column_field("Id")
-    source_column = column_field("Source column")
-    encoding = StringField("Encoding", description="If not UTF-8, UTF-16 or Windows-1252.")
-    delimiter = StringField("Separator", description="If not a comma, semicolon, tab or pipe.")
-    sheet = StringField("Sheet", description="In a workbook with several.")
-    header = StringField("Column names", description="If the file has no header row. In order, with commas.")
+    """A field that is left alone tells the reader nothing, so it asks what it would on the command line."""
 
-    def column(self, role: str) -> SelectField:
-        return cast(SelectField, self[f"{role.replace(' ', '_')}_column"])
-
-    def roles(self) -> Iterable[str]:
-        return ("id", "source")
+    id_column = _column("id_column")
+    source_column = _column("source_column")
+    encoding = _text("encoding", "Such as Windows-1250.")
+    delimiter = _text("delimiter", "One character, or tab or space.")
+    sheet = _text("sheet", "In a workbook with several.")
+    headers = _text("headers", "If the file has no header row. In order, with commas.")
+    missing = _text("missing", "Values that mean missing or none, with commas.")
+    ids_are = SelectField(
+        LABELS["ids_are"],
+        choices=[SelectChoice("", "As recognised"), *(SelectChoice(*kind) for kind in _ID_KINDS.items())],
+        validate_choice=False,
+    )
 
     def options(self) -> ReadOptions:
-        fields = [*map(self.column, self.roles()), self.encoding, self.delimiter, self.sheet]
-        given: dict[str, Any] = {field.short_name: field.data for field in fields if field.data}
-        if given.get("id_column") == ROW_NUMBERS:
-            given |= {"id_column": None, "row_ids": True}
-        if self.header.data:
-            given["headers"] = {ANY_FILE: self.header.data}
-        return cast(ReadOptions, given)
+        return cast(
+            ReadOptions, {name: value for name, value in self.data.items() if value and name in LABELS}
+        )
 
-    def show(self, preview: Preview, roles: Iterable[str]) -> Preview:
-        """Offer the file's columns, with those that would be used selected."""
+    def offer(self, preview: Preview) -> Preview:
+        """Lists the file's columns for each role."""
         columns = [SelectChoice(name, name) for name in preview.columns]
-        for role in roles:
-            field = self.column(role)
-            none = (ROW_NUMBERS, "Row numbers, from 0") if role == "id" else (NO_COLUMN, "None")
-            # While the file is not understood, "None" would still bar its labels once it is.
-            is_open = role == "id" or bool(preview.problem)
-            field.choices = [*[SelectChoice("", "Choose…")] * is_open, SelectChoice(*none), *columns]
-            if field.data != ROW_NUMBERS and not (preview.problem and field.data):
-                field.data = preview.roles.get(role, "" if is_open else NO_COLUMN)
-        preview.problem = preview.problem and in_form_words(preview.problem)
-        preview.notes = list(map(in_form_words, preview.notes))
+        for field in (field for field in self if field.short_name.endswith("_column")):
+            found = None if field.data else preview.roles.get(field.short_name.removesuffix("_column"))
+            none = ROW_NUMBERS if field.short_name == "id_column" else "None"
+            first = SelectChoice("", f"{found} (recognised)" if found else "Not set")
+            cast(SelectField, field).choices = [first, SelectChoice(NO_COLUMN, none), *columns]
         return preview
 
 
 class RecordsForm(FileForm):
-    source = StringField("Source name", [Length(max=100)])
-
-    def look_at(self, path: Path) -> Preview:
-        preview = self.show(preview_records(path, self.options()), self.roles())
-        if "source" not in preview.roles:
-            self.source.data = self.source.data or preview.stem
-        return preview
+    source = StringField("Source name", [Length(max=100)], description="Its file's name, if left empty.")
 
 
 class LinksForm(FileForm):
-    shape = RadioField(
-        "Each row is",
-        choices=[SelectChoice("pairs", "A pair"), SelectChoice("clusters", "A record with its cluster")],
-        validate_choice=False,
-    )
-    left_column = column_field("Left id")
-    right_column = column_field("Right id")
-    left_source_column = column_field("Left source")
-    right_source_column = column_field("Right source")
-    score_column = column_field("Score")
-    label_column = column_field("Label")
-    cluster_column = column_field("Cluster")
-
-    def roles(self) -> Iterable[str]:
-        return CLUSTER_ROLES if self.shape.data == "clusters" else PAIR_ROLES
-
-    def look_at(self, path: Path) -> Preview:
-        preview = preview_links(path, self.options())
-        if not preview.problem or not self.shape.data:
-            self.shape.data = "clusters" if "cluster" in preview.roles else "pairs"
-        return self.show(preview, (*PAIR_ROLES, *CLUSTER_ROLES))
+    cluster_column = _column("cluster_column")
+    left_column = _column("left_column")
+    right_column = _column("right_column")
+    left_source_column = _column("left_source_column")
+    right_source_column = _column("right_source_column")
+    score_column = _column("score_column")
+    label_column = _column("label_column")
+    weight_column = _column("weight_column")
+    reviewer_column = _column("reviewer_column")
+    label_words = _text("label_words", "For a match, a non-match and unsure, with commas.")
+    lower_is_better = BooleanField(LABELS["lower_is_better"], description="As for distances.")
+    whole_entities = BooleanField(LABELS["whole_entities"], description="Its records match no others.")
 
 
 class UnseenLinksForm(LinksForm):
     """For a file that gets no preview, so its columns are typed."""
 
-    def roles(self) -> Iterable[str]:
-        return (*PAIR_ROLES, *CLUSTER_ROLES)
 
-
-for _name, _field in LinksForm()._fields.items():
-    if _name.endswith("_column"):
-        setattr(UnseenLinksForm, _name, StringField(_field.label.text))
+for _option in (option for option in LABELS if option.endswith("_column")):
+    setattr(UnseenLinksForm, _option, StringField(LABELS[_option]))
 
 
 class PreviewForm(FlaskForm):  # type: ignore[misc]
     """After a failed import, the way back carries the choices in its address."""
 
     links = FormField(LinksForm)
-    matcher = StringField("Matcher name", [Length(max=100)], description="Its file's name, if left empty.")
+    matcher = StringField(LABELS["matcher"], [Length(max=100)], description="Its file's name, if left empty.")
     threshold = FloatField(
-        "Threshold",
+        LABELS["threshold"],
         [Optional()],
-        description="The lowest score that is a match. For scores from 0 to 1 it is 0.5, if left empty.",
+        description="The score at which a pair is a match. For scores from 0 to 1 it is 0.5, if left empty.",
         widget=NumberInput(step="any"),
     )
+    seen = HiddenField()  # The reading whose outcome the page showed.
 
     def __init__(self) -> None:
         super().__init__(formdata=request.values or None)
+        self.is_changed = False
+
+    def readings(self) -> list[Any]:
+        return [self.links.form.options()]
 
     def is_confirmed(self) -> bool:
-        return "refresh" not in request.form and bool(self.validate_on_submit())
+        """Only what the page showed is stored. Any change to how a file is read is shown first."""
+        is_sent = self.is_submitted() and "refresh" not in request.form
+        self.is_changed = is_sent and self.seen.data != self._digest()
+        return is_sent and not self.is_changed and bool(self.validate())
+
+    def record_shown(self, previews: list[Preview]) -> None:
+        self.seen.data = "" if any(preview.problem for preview in previews) else self._digest()
+
+    def _digest(self) -> str:
+        return hashlib.sha256(repr(self.readings()).encode()).hexdigest()
 
 
-def in_form_words(message: str) -> str:
-    """Readers name their remedies as command-line options; here those are the form's fields."""
-    labels = {f"--{name.replace('_', '-')}": field.label.text for name, field in LinksForm()._fields.items()}
-    labels |= {
-        "--id": "Id",
-        "--row-ids": "Id: Row numbers",
-        "--threshold": "Threshold",
-        "--link-type": "Link type",
-        "--as": "Matcher name",
-        "--records SOURCE=FILE": "Source name",
-    }
-    message = re.sub(r"--header .*?=NAME,NAME", "--header", message)
-    flags = r"--records SOURCE=FILE|--[a-z-]+"
-    return re.sub(flags, lambda flag: f"“{labels[flag[0]]}”" if flag[0] in labels else flag[0], message)
+def in_form_words(error: InputError) -> str:
+    return error.worded(_as_fields)
+
+
+def _as_fields(remedy: Remedy) -> str | None:
+    options = dict(remedy.options)
+    if options.get("records") == "SOURCE=FILE":
+        return "fill in its “Source name”."
+    if options.pop("row_ids", None):
+        options["id_column"] = NO_COLUMN
+    if "distance_column" in options:
+        options = {"score_column": options["distance_column"], "lower_is_better": True}
+    if not options.keys() <= LABELS.keys():
+        return None
+    return " and ".join(_step(name, value) for name, value in options.items()) + "."
+
+
+def _step(option: str, value: str | bool) -> str:
+    if isinstance(value, bool):
+        return f"tick “{LABELS[option]}”"
+    if value.split(",")[0] in _PLACEHOLDERS:
+        return f"set “{LABELS[option]}”"
+    shown = {"ids_are": _ID_KINDS, "id_column": {NO_COLUMN: ROW_NUMBERS}}.get(option, {NO_COLUMN: "None"})
+    return f"set “{LABELS[option]}” to “{shown.get(value, value)}”"

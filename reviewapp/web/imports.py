@@ -17,6 +17,7 @@ from wtforms.validators import InputRequired
 
 from reviewapp.domain import Progress
 from reviewapp.errors import InputError
+from reviewapp.formats.labels import Use
 from reviewapp.project import Project
 from reviewapp.web.access import coordinator, signed_in, user, workspace
 from reviewapp.web.import_forms import PreviewForm, in_form_words
@@ -24,7 +25,7 @@ from reviewapp.web.import_forms import PreviewForm, in_form_words
 blueprint = Blueprint("imports", __name__)
 
 Files = dict[str, list[Path]]
-KINDS_OF_FILE = "CSV, Excel, Parquet or JSON Lines"
+KINDS_OF_FILE = "CSV, Excel, Parquet, JSON, Stata, SPSS or SAS"
 
 
 class UploadForm(FlaskForm):  # type: ignore[misc]
@@ -76,8 +77,14 @@ def preview(project: Project, kind: str, token: str) -> ResponseReturnValue:
         return start(token, project.name, add)
     with workspace().uploads.fetch(user().id, token) as files:
         path = as_one(files.get("links", []))
-        links = (path.name, form.links.form.look_at(path))
-    return render_template("imports/preview.html", form=form, kind=kind, records=[], links=links)
+        use = Use.TRUTH if kind == "labels" else Use.OUTPUT
+        seen = form.links.form.offer(project.preview(path, use, **form.links.form.options()))
+    form.record_shown([seen])
+    return render_preview(form=form, kind=kind, records=[], links=(path.name, seen))
+
+
+def render_preview(**context: Any) -> str:
+    return render_template("imports/preview.html", in_form_words=in_form_words, **context)
 
 
 @blueprint.get("/imports/<token>")
@@ -117,8 +124,8 @@ def start(token: str, project_name: str, work: Callable[[Files, Progress], list[
             with uploads.fetch(user_id, token) as files:
                 notes = work(files, progress)
         except InputError as error:
-            return {"problem": in_form_words(str(error)), "back": back}
+            return {"problem": in_form_words(error), "back": back}
         uploads.discard(user_id, token)
-        return {"project": project_name, "notes": list(map(in_form_words, notes))}
+        return {"project": project_name, "notes": notes}
 
     return redirect(url_for("imports.progress", token=workspace().jobs.start(user_id, run)))

@@ -1,5 +1,8 @@
 """Making a project in the browser: upload, check the columns, import."""
 
+from dataclasses import dataclass
+from typing import Any
+
 from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
@@ -16,11 +19,16 @@ from wtforms import (
 from wtforms.validators import InputRequired, Length
 
 from reviewapp.domain import LinkType, Progress
-from reviewapp.formats.preview import may_hold_the_answer, preview_links
+from reviewapp.formats.columns import NAMES
+from reviewapp.formats.labels import Use
+from reviewapp.formats.links import read_links
 from reviewapp.formats.records import read_records
+from reviewapp.importing.creating import answer_columns
+from reviewapp.importing.preview import Preview, preview_links, preview_records
+from reviewapp.tables.table import plain
 from reviewapp.web.access import any_coordinator, user, workspace
 from reviewapp.web.import_forms import PreviewForm, RecordsForm
-from reviewapp.web.imports import KINDS_OF_FILE, Files, as_one, stage, start
+from reviewapp.web.imports import KINDS_OF_FILE, Files, as_one, render_preview, stage, start
 
 blueprint = Blueprint("new_project", __name__, url_prefix="/new-project")
 
@@ -34,6 +42,19 @@ class UploadForm(FlaskForm):  # type: ignore[misc]
         description="Pairs or clusters; if it comes in parts, choose them all. Those that hold the "
         "records' fields need no file of records.",
     )
+
+
+@dataclass(frozen=True)
+class Tick:
+    """One field of one file, on the page."""
+
+    column: str
+    key: str  # The file's place among the uploads, then the column.
+    is_answer: bool  # A matcher wrote it, so it is hidden in any case.
+
+    @property
+    def may_tell(self) -> bool:
+        return plain(self.column) in NAMES["cluster"].split()
 
 
 class ProjectForm(PreviewForm):
@@ -58,12 +79,16 @@ class ProjectForm(PreviewForm):
         "too high.",
     )
 
-    def offer(self, fields: list[str]) -> None:
-        ticked, offered = self.shown.data or [], self.offered.data or []
-        self.shown.choices = [SelectChoice(name, name) for name in dict.fromkeys(fields)]
-        self.shown.data = [
-            name for name in fields if (name in ticked if name in offered else not may_hold_the_answer(name))
+    def readings(self) -> list[Any]:
+        return [
+            *super().readings(),
+            self.link_type.data,
+            *((entry.form.source.data or None, entry.form.options()) for entry in self.records),
         ]
+
+    @property
+    def unticked(self) -> set[str]:
+        return set(self.offered.data or []) - set(self.shown.data or [])
 
 
 @blueprint.route("", methods=["GET", "POST"])
@@ -88,20 +113,42 @@ def preview(token: str) -> ResponseReturnValue:
         while len(form.records) < len(paths):
             form.records.append_entry()
         records = [
-            (path.name, entry.form.look_at(path)) for path, entry in zip(paths, form.records, strict=False)
+            (
+                path.name,
+                entry.form.offer(preview_records(path, entry.form.source.data or None, entry.form.options())),
+            )
+            for path, entry in zip(paths, form.records, strict=False)
         ]
         if "links" in files:
-            path = as_one(files["links"])
-            links = (path.name, form.links.form.look_at(path))
-    with_fields = [seen for _, seen in records or filter(None, [links])]
-    form.offer([name for seen in with_fields for name in seen.fields])
-    return render_template("imports/preview.html", form=form, kind="project", records=records, links=links)
+            path, link_type = (
+                as_one(files["links"]),
+                LinkType(form.link_type.data) if form.link_type.data else None,
+            )
+            is_read = not any(seen.problem for _, seen in records)
+            known = [source for _, seen in records for source in seen.sources if is_read]
+            seen = preview_links(path, form.links.form.options(), Use.EITHER, known, link_type)
+            links = (path.name, form.links.form.offer(seen))
+    form.record_shown([seen for _, seen in filter(None, [*records, links])])
+    ticks = [
+        (name, _ticks(place, seen, links and links[1]))
+        for place, (name, seen) in enumerate(records or filter(None, [links]))
+    ]
+    return render_preview(form=form, kind="project", records=records, links=links, ticks=ticks)
+
+
+def _ticks(place: int, file: Preview, links: Preview | None) -> list[Tick]:
+    columns = {
+        column: column in answer_columns(source, links.links if links else None)
+        for source in file.sources
+        for column in source.fields.column_names
+    }
+    return [Tick(column, f"{place}:{column}", is_answer) for column, is_answer in columns.items()]
 
 
 def _create(form: ProjectForm, token: str) -> ResponseReturnValue:
     create, actor, name = workspace().create_project, user().name, (form.name.data or "").strip()
     readings = [(entry.form.source.data or None, entry.form.options()) for entry in form.records]
-    options, shown = form.links.form.options(), set(form.shown.data or [])
+    options, unticked = form.links.form.options(), form.unticked
 
     def work(files: Files, progress: Progress) -> list[str]:
         progress("Reading the records")
@@ -111,16 +158,19 @@ def _create(form: ProjectForm, token: str) -> ResponseReturnValue:
         ]
         sources = [source for found, _ in read for source in found]
         pairs = as_one(files["links"]) if "links" in files else None
-        fields = [column for source in sources for column in source.fields.column_names]
-        if pairs and not sources:
-            fields = preview_links(pairs, options).fields
+        by_file = [found for found, _ in read] or [list(read_links(as_one(files["links"]), options).records)]
+        hide = {
+            source.name: [column for column in source.fields.column_names if f"{place}:{column}" in unticked]
+            for place, found in enumerate(by_file)
+            for source in found
+        }
         project = create(
             name,
             records=sources,
             pairs=pairs,
             matcher=form.matcher.data or None,
             threshold=form.threshold.data,
-            hide=[column for column in fields if column not in shown],
+            hide=hide,
             link_type=form.link_type.data or None,
             widen=form.widen.data,
             actor=actor,

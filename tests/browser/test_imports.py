@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.navigation import follow_link, submit
+from tests.files.test_tables import workbook
 
 
 def file(name, text):
@@ -31,15 +32,16 @@ def test_a_coordinator_corrects_the_columns_and_makes_a_project(project, workspa
     shop, web, scored = page.locator("section.file").all()
     expect(shop.get_by_role("cell", name="<b>Red kettle</b>")).to_be_visible()
     expect(scored.get_by_role("alert")).to_contain_text("“Left id”")
-    expect(page.get_by_role("checkbox", name="cluster")).not_to_be_checked()
     shop.get_by_label("Id", exact=True).select_option("sku")
     web.get_by_label("Id", exact=True).select_option(label="Row numbers, from 0")
     web.get_by_label("Source name").fill("site")
     for label, column in (("Left id", "ours"), ("Right id", "theirs"), ("Score", "odds")):
         scored.get_by_label(label, exact=True).select_option(column)
-    page.get_by_role("checkbox", name="cost").uncheck()
     submit(page, "Update the preview")
     expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.get_by_text("2 records of site; a matcher with 2 pairs, with scores")).to_be_visible()
+    page.get_by_role("checkbox", name="cluster may give the answer away").uncheck()
+    page.get_by_role("group", name="shop.csv").get_by_role("checkbox", name="cost").uncheck()
     check_accessible(page)
     page.get_by_label("Project name").fill("kettles & mugs?")
     page.get_by_label("Also look for likely pairs").uncheck()
@@ -59,9 +61,63 @@ def test_a_coordinator_corrects_the_columns_and_makes_a_project(project, workspa
     assert made.pool().values.tolist() == [["shop", "1", "site", "0"], ["shop", "2", "site", "1"]]
     assert [(source.columns, source.hidden) for source in made.sources] == [
         (["title"], ["cost", "cluster"]),
-        (["title"], ["cost"]),
+        (["title", "cost"], []),
     ]
     assert made.matchers[0].threshold == 0
+
+
+def test_labels_are_asked_about_and_counted_before_they_are_stored(tiny, visit, check_accessible):
+    project = tiny("ab")
+    page = visit(project, "ada", "coordinator", "/import")
+    page.get_by_label("Labels made elsewhere").check()
+    page.get_by_label("File").set_input_files(file("old.csv", "id_l,id_r,verdict\na,b,yes\na,c,no\na,d,no\n"))
+    submit(page, "Upload and preview")
+    expect(page.get_by_role("alert")).to_contain_text("set “Label” to “verdict”")
+    expect(page.get_by_role("button", name="Import the labels")).to_have_count(0)
+    check_accessible(page)
+    page.get_by_label("Label", exact=True).select_option(label="None")
+    submit(page, "Update the preview")
+    expect(page.get_by_text("3 matches, 0 non-matches")).to_be_visible()
+    page.get_by_label("Label", exact=True).select_option("verdict")
+    submit(page, "Import the labels")
+    expect(page.get_by_text("1 match, 2 non-matches")).to_be_visible()
+    assert project.truth().empty
+    submit(page, "Import the labels")
+    wait_until_imported(page)
+    assert project.truth().label.tolist() == [1, 0, 0]
+
+
+def test_scores_of_another_name_are_asked_about_and_the_threshold_is_kept(tiny, visit):
+    project = tiny("ab")
+    page = visit(project, "ada", "coordinator", "/import")
+    page.get_by_label("A matcher's output").check()
+    page.get_by_label("File").set_input_files(file("new.csv", "id_l,id_r,jaccard\na,b,0.9\na,c,0.6\n"))
+    submit(page, "Upload and preview")
+    expect(page.get_by_role("alert")).to_contain_text("set “Score” to “jaccard”")
+    page.get_by_label("Threshold").fill("0.8")
+    page.get_by_label("Score", exact=True).select_option("jaccard")
+    submit(page, "Update the preview")
+    submit(page, "Add the matcher")
+    wait_until_imported(page)
+    assert project.matcher("new").threshold == 0.8
+
+
+def test_naming_a_sheet_hides_none_of_its_columns(project, workspace, visit, tmp_path):
+    book = workbook(
+        tmp_path / "b.xlsx", old={"A1": ["id", "x"], "A2": [1, "a"]}, new={"A1": ["id", "y"], "A2": [2, "b"]}
+    )
+    page = visit(project, "ada", "coordinator")
+    page.goto("/new-project")
+    page.get_by_label("Records", exact=True).set_input_files(book)
+    submit(page, "Upload and preview")
+    page.get_by_label("Project name").fill("sheets")
+    page.get_by_label("Sheet", exact=True).fill("new")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("checkbox", name="y", exact=True)).to_be_checked()
+    expect(page.get_by_text("This is permanent")).to_be_visible()
+    submit(page, "Create the project")
+    wait_until_imported(page)
+    assert [(each.columns, each.hidden) for each in workspace.project("sheets").sources] == [(["y"], [])]
 
 
 def test_wide_pairs_need_no_records(project, workspace, visit):

@@ -32,8 +32,8 @@ def test_an_upload_is_scored_and_not_stored(client, reviewed, people_pairs):
     refused = send("id_l,id_r\nx,y\n")
     assert refused.status_code == 400 and "unknown" in refused.text
     bare = text.partition("\n")[2]
-    assert "with “Column names”" in send(bare).text
-    named = {"reading-header": "a,b,c", "reading-left_column": "a", "reading-right_column": "b"}
+    assert "set “Column names”" in send(bare).text
+    named = {"reading-headers": "a,b,c", "reading-left_column": "a", "reading-right_column": "b"}
     assert reviewed.score().headline in send(bare, **named, **{"reading-score_column": "c"}).text
     assert len(reviewed.matchers) == 1
 

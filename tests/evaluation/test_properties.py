@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from reviewapp import score
-from reviewapp.keys import coder
 from reviewapp.stats.clusters import pairs_inside
 from reviewapp.stats.pairs import decode
 
@@ -97,7 +96,7 @@ def test_counts_lists_and_breakdowns_in_any_order(output_kind, truth_kind, link_
         assert sum(part.fp for part in result.breakdown("source pair")) == len(expected["fp"])
 
 
-def test_a_folder_read_as_a_stream_scores_as_one_file(tmp_path, monkeypatch):
+def test_a_folder_of_parts_scores_as_one_file(tmp_path):
     rng, possible = np.random.default_rng(1), list(combinations(KEYS, 2))
     output = scrambled(rng, pd.concat([an_output(rng, possible, "pairs")[1] for _ in range(3)]))
     output["match_key"] = rng.integers(3, size=len(output))
@@ -105,7 +104,6 @@ def test_a_folder_read_as_a_stream_scores_as_one_file(tmp_path, monkeypatch):
     whole = score(output, truth=truth)
     for at in range(0, len(output), 7):
         output.iloc[at : at + 7].to_parquet(tmp_path / f"part-{at:03}.parquet", index=False)
-    monkeypatch.setattr(coder, "WAITING_BYTES", 100)
     streamed = score(tmp_path, truth=truth)
     assert (streamed.counts, streamed.curves()) == (whole.counts, whole.curves())
 

@@ -25,7 +25,7 @@ def ids(given, **options):
         "customer_id,duplicate_id,name_x,town_x,name_y,town_y,score / a1,a2,Ada,York,Ada,York,0.9",
         "name_l,name_r,town_l,town_r,customer_id_l,customer_id_r,score / Ada,Ada,York,York,a1,a2,0.9",
         "shop_id,web_id,sim_1,sim_2,score / a1,a2,0.5,0.25,0.9",
-        "pair_id,shop_id,web_id,reviewer_1,reviewer_2,label / 7,a1,a2,1,1,1",
+        "pair_id,shop_id,web_id,reviewer_1,reviewer_2,label / 7,a1,a2,kim,lee,1",
         "name_l,name_r,cust_id_l,cust_id_r,model_id,job_id,score / Ada,Ada,a1,a2,7,8,0.9",
         ",rec_id_1,rec_id_2,score,rule / 0,a1,a2,0.9,national id",
         "p1,p2,score / a1,a2,0.9",
@@ -45,7 +45,7 @@ def test_a_field_named_like_an_id_stays_a_field(csv, row):
 
 @pytest.mark.parametrize("row", ["1961-03-04,1961-04-03", "4.99,5.5"])
 def test_a_lone_twin_of_dates_or_prices_is_not_taken_for_ids(csv, row):
-    with pytest.raises(InputError, match="their only field"):
+    with pytest.raises(InputError, match="which columns are ids"):
         ids(csv(f"value_l,value_r,label / {row},1"))
 
 
@@ -119,7 +119,7 @@ def test_weights_that_could_be_probabilities_are_told_of(csv):
 
 
 def test_two_sets_of_columns_that_could_be_the_ids_are_asked_about(csv):
-    with pytest.raises(InputError, match="or 'mrn_l' and 'mrn_r'"):
+    with pytest.raises(InputError, match="If 'mrn_l' and 'mrn_r' are the ids"):
         ids(csv("mrn_l,mrn_r,block_key,rule_id,score / 1,2,ab,8,0.9"))
 
 

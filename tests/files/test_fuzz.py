@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewapp.errors import InputError
-from reviewapp.formats.links import read_links, stream_links
-from reviewapp.formats.preview import preview_links, preview_records
+from reviewapp.formats.labels import Use
+from reviewapp.formats.links import read_links
 from reviewapp.formats.records import read_records
+from reviewapp.importing.preview import preview_links, preview_records
 from reviewapp.tables.reading import Upload
 from reviewapp.tables.writing import dump_table
 
@@ -76,12 +77,12 @@ def read_every_way(table, chosen):
         lambda: read_records(table, chosen),
         lambda: read_links(table, chosen),
         lambda: read_links(table, chosen, records=KNOWN),
-        lambda: list(stream_links(table, chosen)),
+        lambda: read_links(table, chosen, use=Use.TRUTH),
     ):
         with suppress(InputError):
             read()
-    preview_records(table, chosen)
-    preview_links(table, chosen)
+    preview_records(table, None, chosen)
+    preview_links(table, chosen, Use.EITHER)
 
 
 @seeded

@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 from reviewapp import InputError, score
+from reviewapp.formats.labels import Use
 from reviewapp.formats.links import read_links
 from reviewapp.formats.records import read_records
-from reviewapp.web.import_forms import LinksForm
+from reviewapp.importing.preview import preview_links
+from reviewapp.web.import_forms import LinksForm, in_form_words
 
 
 def ids(pairs):
@@ -42,7 +44,7 @@ def ids(pairs):
     ],
 )
 def test_a_first_row_of_data_is_never_taken_for_the_header(csv, text):
-    with pytest.raises(InputError, match=r"could be a row of data.*--header .*file\.csv=NAME"):
+    with pytest.raises(InputError, match=r"(?s)could be a row of data.*--header .*file\.csv=NAME"):
         read_links(csv(text), {})
 
 
@@ -63,7 +65,7 @@ def test_the_header_option_serves_one_file_and_keeps_its_first_row(csv, command)
     result = command("score", output, "--truth", truth, "--header", f"{truth}=id_l,id_r", "--json")
     assert [json.loads(result.stdout)["counts"][key] for key in ("tp", "fp", "fn")] == [1, 1, 1]
     for wrong in ("id_l,id_r", f"{truth}x=id_l,id_r"):
-        assert "a file and its columns" in command("score", output, "--header", wrong, status=2).stderr
+        assert "a file that exists" in command("score", output, "--header", wrong, status=2).stderr
 
 
 def test_a_given_header_serves_every_part_of_a_folder(csv):
@@ -77,7 +79,7 @@ def test_a_sheet_with_no_header(tmp_path):
     pd.DataFrame([[1, 2], [3, 4]]).to_excel(path := tmp_path / "t.xlsx", header=False, index=False)
     with pytest.raises(InputError, match="row of data"):
         read_links(path, {})
-    with pytest.raises(InputError, match="has 2 columns, and --header names 3"):
+    with pytest.raises(InputError, match="has 2 columns, and 3 names were given"):
         read_links(path, {"headers": {"*": "a,b,c"}})
     assert ids(read_links(path, {"headers": {"*": "id_l, id_r"}})) == [("1", "2"), ("3", "4")]
 
@@ -99,16 +101,17 @@ def test_a_row_of_totals_is_told_of(csv):
 
 def test_the_browser_asks_for_the_names_and_then_finds_the_labels(csv):
     path, form = csv("r1,r2,0 / r3,r4,1"), LinksForm()
-    assert re.search("row of data.* with “Column names”\\. If", form.look_at(path).problem)
-    form.header.data = "id_l,id_r,label"
-    assert read_links(path, form.options()).labels.tolist() == [0, 1]
-    assert form.look_at(path).rows[0] == ("r1", "r2", "0")
+    question = in_form_words(preview_links(path, form.options(), Use.TRUTH).problem)
+    assert re.search("(?s)row of data.*no header row, set “Column names”", question)
+    form.headers.data = "id_l,id_r,label"
+    seen = preview_links(path, form.options(), Use.TRUTH)
+    assert (seen.links.labels.tolist(), seen.rows[0]) == ([0, 1], ("r1", "r2", "0"))
 
 
 @pytest.mark.parametrize("header", ["left_name,right_name", "name_a,name_b", "ltable_name,rtable_name"])
 def test_one_twin_field_is_read_as_ids_only_on_request(csv, workspace, header):
     path = csv(f"{header},label / Ada,Ada,1 / Ada,Bo,0")
-    with pytest.raises(InputError, match="ids, or their only field"):
+    with pytest.raises(InputError, match="which columns are ids"):
         score(path, truth=path)
     project = workspace.create_project("p", pairs=path, widen=False, left_column="-", right_column="-")
     assert project.truth()[["id_l", "id_r", "label"]].values.tolist() == [
@@ -122,5 +125,5 @@ def test_one_twin_field_is_read_as_ids_only_on_request(csv, workspace, header):
 def test_one_twin_of_codes_is_read_as_ids_with_a_note(csv):
     pairs = read_links(csv("patient_a,patient_b,label / 17,P4,1"), {})
     assert ids(pairs) == [("17", "P4")]
-    assert "were taken for ids" in pairs.notes[1]
-    assert ids(read_links(csv("record_l,record_r / a,b"), {"left_column": "-"})) == [("a", "b")]
+    assert "left: patient_a, right: patient_b" in pairs.notes[0]
+    assert ids(read_links(csv("record_l,record_r / a,b"), {})) == [("a", "b")]

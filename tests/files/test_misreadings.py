@@ -41,7 +41,7 @@ def test_scores_in_a_truth_file_are_labels_or_refused(csv, workspace):
     project.import_labels(binary)
     assert labels(project) == [("a", "b", 1), ("a", "c", 0)]
     graded = csv("id_l,id_r,match_probability / a,b,0.9 / a,c,0.1")
-    with pytest.raises(InputError, match="--score-column -"):
+    with pytest.raises(InputError, match=r"--label-column .*file\.csv=-"):
         score(output, truth=graded)
     assert cells(score(output, truth=graded, score_column="-")) == (2, 0, 0)
 

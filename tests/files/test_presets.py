@@ -84,9 +84,9 @@ def groups(clusters):
         (
             "Zingg training",
             "z_cluster, z_ismatch, id\np, 0, a\nq, 2, a\np, 0, b\np, 0, c\nq, 2, d\nr, -1, a\nr, -1, e",
-            [("a", "b", N), ("a", "c", N), ("b", "c", N), ("a", "d", U), ("a", "e", BLANK)],
+            [("a", "b", N), ("a", "c", N), ("a", "d", U), ("b", "c", N), ("a", "e", BLANK)],
         ),
-        ("pairs", "idAbt,idBuy,Remarks\n1,2,x", [("1", "2")]),
+        ("pairs", "idAbt,idBuy,Remarks\n1,2,", [("1", "2")]),
         ("pairs", ",shop,web,Score\n0,1,2,0.5", [("1", "2", 0.5)]),
         (
             "pairs",
@@ -164,11 +164,11 @@ def test_options_name_the_columns_of_any_file():
 def test_an_option_meant_for_another_file_is_noted_and_a_dash_means_no_column():
     pairs = read("id_l,id_r,label\n1,2,x", id_column="ref", score_column="odds", label_column="-")
     assert rows(pairs) == [("1", "2")]
-    assert "--score-column was not used" in pairs.notes[1]
+    assert "no column 'odds', so that option was not used" in pairs.notes[1]
 
 
 def test_a_bare_list_of_pairs_says_which_columns_it_passed_over():
-    assert "Columns not used: how, who" in read("id_l,id_r,how,who\n1,2,exact,kim").notes[1]
+    assert "not used: how, who" in read("id_l,id_r,how,who\n1,2,exact,kim", label_column="-").notes[1]
     assert rows(read("id_l,id_r,year\n1,2,1999", score_column="-")) == [("1", "2")]
 
 
@@ -192,7 +192,7 @@ def test_recordlinkage_results_are_read_as_they_are_returned():
         ("id_l,id_r,score\n1,2,0.5\n1,3,", "data row 2.*where a score is needed"),
         ('id_l,id_r,score\n1,2,"1,234"', "decimal comma or a thousands separator"),
         ("id_l,id_r,label,weight\n1,2,1,-4", "cannot be a sampling weight"),
-        ("member,family\n1,a\n2,a\n3,b\n4,b\n", "--id member --cluster-column family"),
+        ("member,family\n1,a\n2,a\n3,b\n4,b\n", "--id file=member --cluster-column file=family"),
         ("id,name,address_1,address_2\n1,a,b,c", "not recognised as pairs or clusters"),
         ("Resident_ID,Cluster_Number,Match\nr1,201,No match in cluster", "not recognised|is not a label"),
         ("Cluster ID,confidence_score,name,town\n0,1,a,b", "--row-ids"),

@@ -116,7 +116,7 @@ pairs_of_ids = st.lists(st.sampled_from(list(combinations(AWKWARD[:6], 2))), min
 def test_neither_row_order_nor_order_in_a_pair_changes_a_score(predicted, true, chance):
     def counts(*files):
         output, truth = (pd.DataFrame(rows, columns=["id_l", "id_r"]) for rows in files)
-        found = score(output, truth=truth, link_type="dedupe").to_dict()["counts"]
+        found = score(output, truth=truth, link_type="dedupe", ids_are="text").to_dict()["counts"]
         return found["tp"], found["fp"], found["fn"]
 
     def shuffled(rows):

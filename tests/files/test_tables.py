@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 from reviewapp.errors import InputError
-from reviewapp.formats.links import read_links, stream_links
+from reviewapp.formats.links import read_links
 from reviewapp.formats.records import read_records
 from reviewapp.tables import limits
 from reviewapp.tables.reading import Upload
@@ -95,7 +95,7 @@ def test_a_workbook_with_several_sheets_needs_one_named(tmp_path):
     path = workbook(
         tmp_path / "b.xlsx", old={"A1": ["id", "x"], "A2": [1, "a"]}, new={"A1": ["id", "x"], "A2": [2, "b"]}
     )
-    with pytest.raises(InputError, match="--sheet one of: old, new"):
+    with pytest.raises(InputError, match=r"(?s)--sheet .*=old.*--sheet .*=new"):
         records(path)
     assert records(path, sheet="new") == [("2", "b")]
 
@@ -158,14 +158,12 @@ def test_a_job_folder_is_read_whole_without_its_errors(save, tmp_path):
     assert "error folder" in clusters.notes[1]
 
 
-def test_parts_are_streamed_and_faults_are_numbered_across_them(tmp_path):
+def test_faults_are_numbered_across_the_parts(tmp_path):
     for part, score in enumerate([0.9, None]):
         table = pa.table({"id_l": [1, 2], "id_r": [3, 4], "score": pa.array([0.9, score], pa.float32())})
         pq.write_table(table, tmp_path / f"part-{part}.parquet")
-    stream = stream_links(tmp_path, {})
-    assert next(stream).scores.tolist() == [0.9, 0.9]
     with pytest.raises(InputError, match="data row 4, column 'score'"):
-        next(stream)
+        read_links(tmp_path, {})
 
 
 def test_sources_come_from_files_names_or_a_column(save):
@@ -196,7 +194,7 @@ def test_rows_are_numbered_only_on_request(save):
 FAULTS = {
     "is empty": "",
     "holds no records": "id,name\n",
-    "data row 3, column 'id': 'a' is also the id of data row 1": "id,name\na,x\nb,y\na,z\n",
+    "data row 3, column 'id': 'a' is also the id of an earlier row": "id,name\na,x\nb,y\na,z\n",
     "data row 2, column 'id': the cell is empty": "id,name\n1,x\n,y\n",
     "'2,y,z' has 3 cells and the header has 2": "id,name\n1,x\n2,y,z\n3,w\n",
     "data row 1: a quotation mark is never closed": 'id,name\n1,"x\n2,y\n3,z\n',
@@ -205,7 +203,7 @@ FAULTS = {
     "damaged gzip": gzip.compress(CLEAN.encode())[:-12],
     "damaged Parquet": b"PAR1 and no more",
     "cannot be opened as a workbook": b"PK\x03\x04 and no more",
-    "--encoding": b"id,name\n1,\x81\x8d\n",
+    "--encoding": b"\0\1\2\x81\x8d\0\xff",
     "more than 2,000 columns": "id," + ",".join(f"c{n}" for n in range(2001)) + "\n",
     "over 1,000,000 bytes": "id,name\n1," + "x" * 1_000_001,
     "row is longer than": "id,name\n1," + "x" * 9_000_000,
@@ -216,7 +214,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("message", FAULTS)
 def test_a_fault_is_named_with_its_file(save, message):
-    with pytest.raises(InputError, match=rf"file\.csv.*{message}"):
+    with pytest.raises(InputError, match=rf"(?s)file\.csv.*{message}"):
         records(save(FAULTS[message]))
 
 

@@ -142,7 +142,7 @@ def test_an_import_is_whole_or_not_at_all(tiny):
     project = tiny("ab")
     with pytest.raises(InputError, match="'z'"):
         project.import_labels(label_frame(ab=1, az=1))
-    with pytest.raises(InputError, match="add-matcher"):
+    with pytest.raises(InputError, match="add it as a matcher"):
         project.import_labels(pairs(("a", "b")).assign(score=0.4))
     assert labels(project) == {}
 

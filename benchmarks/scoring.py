@@ -1,6 +1,7 @@
 """Time and memory of `reviewapp score`, whole process, beside DuckDB, recordlinkage and er-evaluation.
 
-    python -m benchmarks.scoring [duckdb] [pairs] [clusters] [stream] [agreement] [--data DIR] [--runs 3] [--no-peer]
+    python -m benchmarks.scoring [duckdb] [pairs] [clusters] [stream] [agreement]
+        [--data DIR] [--runs 3] [--no-peer]
 
 `agreement` checks our figures against recordlinkage's on the public data. The other jobs use generated
 files with text ids, and check that both sides get the same answer.

@@ -121,7 +121,7 @@ def _clusters(layout: Layout, records: Sequence[Source], notes: list[str]) -> Cl
         rows = _without(rows, ~layout.tool.members(rows, roles), "put no record in a cluster", notes)
     rows = _without(rows, is_none(rows, roles["id"], records), "have no id", notes)
     alone = is_none(rows, roles["cluster"], least=2)
-    names, places = code_texts(rows.text(roles["cluster"]))
+    names, places = code_texts(rows.text(roles["cluster"]).fill_null(" ").chunks)
     codes = places.astype(np.int64)
     codes[alone] = len(names) + np.arange(np.count_nonzero(alone))
     if alone.any():

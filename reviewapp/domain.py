@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from reviewapp.errors import InputError
 
@@ -12,6 +12,10 @@ Value = str | list[str] | None
 
 Progress = Callable[[str], None]
 """Told, in a few words, which step a long job has reached."""
+
+
+DESIGN_COLUMNS = ("record_review", "unsure_matches", "unsure_non_matches")
+"""The numbers beside `weight` in an exported truth set, which make intervals from it right."""
 
 
 def no_progress(step: str) -> None:
@@ -66,6 +70,21 @@ class Basis(Choice):
     LABELLED_ONLY = "labelled-only"
 
 
+class Split(Choice):
+    """The two halves of the labels. A pair's half never changes."""
+
+    TRAIN = "train"
+    TEST = "test"
+
+
+class TrainedOn(Choice):
+    """Which of a project's labels a matcher has learnt from."""
+
+    NONE = "none"
+    TRAIN = "train"
+    ALL = "all"
+
+
 class Role(Choice):
     REVIEWER = "reviewer"
     COORDINATOR = "coordinator"
@@ -112,6 +131,21 @@ class Task:
     reviewer: str
     left: Record
     right: Record
+    kind: Literal["pair"] = "pair"
+
+
+@dataclass(frozen=True)
+class RecordTask:
+    """A record on loan to one reviewer, who picks every other record of its entity."""
+
+    id: int
+    reviewer: str
+    record: Record
+    candidates: list[Record]
+    picked: list[int]  # Record numbers: the reviewer's earlier matches, or their picks before an undo.
+    matcher: str | None
+    unsure: list[int]  # The reviewer was unsure of these. Left unpicked, they stay so.
+    kind: Literal["record"] = "record"
 
 
 class Kind(Choice):
@@ -121,6 +155,7 @@ class Kind(Choice):
     RECORD = "record"  # In a record review.
     IMPORT = "import"
     CHECK = "check"  # Of a known-answer pair: it measures the reviewer and changes no label.
+    RECHECK = "recheck"  # A further answer, asked blind, to catch a mistake in a label.
     RULING = "ruling"
     CORRECTION = "correction"  # A ruling made with a matcher's answer in view.
 

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import pyarrow as pa
 
 from reviewapp.accounts.team import Team
-from reviewapp.domain import LinkType, Progress, RecordKey, Task, no_progress
+from reviewapp.domain import LinkType, Progress, RecordKey, RecordTask, Split, Task, TrainedOn, no_progress
 from reviewapp.errors import InputError
 from reviewapp.exporting import export
 from reviewapp.formats.labels import Use
 from reviewapp.importing.labels import import_labels, read_truth
-from reviewapp.importing.matchers import add_matcher, default_name, read_output, remove_matcher
+from reviewapp.importing.matchers import add_matcher, default_name, read_output, remove_matcher, stored_as
 from reviewapp.importing.preview import Preview, preview_import
 from reviewapp.report.overview import Overview, overview
 from reviewapp.report.results import Comparison, Score
@@ -27,7 +27,7 @@ from reviewapp.review.quality import Quality
 from reviewapp.review.queue import Planner, Queue
 from reviewapp.review.record_reviews import RecordReviews
 from reviewapp.review.records import RecordLookup
-from reviewapp.review.snapshot import project_truth
+from reviewapp.review.snapshot import project_truth, training_of
 from reviewapp.scoring import evaluate
 from reviewapp.stats.pairs import decode
 from reviewapp.store import erasing
@@ -98,17 +98,34 @@ class Project:
         """
         configure(self._store, changes, if_version)
 
-    def next_task(self, reviewer: str) -> Task | None:
-        """The pair that this reviewer holds, else the next in the queue. None when nothing is left."""
-        return self.queue.next_task(reviewer)
+    @overload
+    def next_task(self, reviewer: str) -> Task | None: ...
+    @overload
+    def next_task(self, reviewer: str, *, records: bool) -> Task | RecordTask | None: ...
+    def next_task(self, reviewer: str, *, records: bool = False) -> Task | RecordTask | None:
+        """The task that this reviewer holds, else the next in the queue. None when nothing is left.
+
+        It is a pair, perhaps one that is asked again. With `records`, its `kind` can also be "record".
+        """
+        return self.queue.next_task(reviewer, records=records)
 
     def judge(self, task: Task, answer: str, comment: str | None = None) -> None:
         """Stores "match", "non-match" or "unsure". It is on disk when this returns."""
+        if task.kind != "pair":
+            raise InputError("This task is a record review. Answer it with judge_record.")
         self.queue.judge(task.reviewer, task.id, answer, comment)
 
-    def undo(self, reviewer: str) -> Task | None:
+    def judge_record(
+        self, task: RecordTask, matches: Iterable[tuple[str, str]], comment: str | None = None
+    ) -> None:
+        """`matches` are (source, id) keys, listed or not. The candidates that are left are non-matches."""
+        if task.kind != "record":
+            raise InputError("This task is a pair. Answer it with judge.")
+        self.record_reviews.judge(task.reviewer, task.id, self.records.numbers(matches), comment)
+
+    def undo(self, reviewer: str) -> Task | RecordTask | None:
         """Takes back the reviewer's last answer, and gives them its task again."""
-        return self.queue.undo(reviewer)
+        return self.queue.undo_last(reviewer)
 
     def add_matcher(
         self,
@@ -116,11 +133,13 @@ class Project:
         *,
         name: str | None = None,
         threshold: float | None = None,
+        trained_on: str | None = None,
         progress: Progress = no_progress,
         **options: Unpack[ReadOptions],
     ) -> list[str]:
         """Stores a matcher's output. Its new pairs join the pool. Returns notes on what was done."""
-        return add_matcher(self._store, output, name, threshold, options, progress)
+        declared = TrainedOn(trained_on) if trained_on else None
+        return add_matcher(self._store, output, name, threshold, declared, options, progress)
 
     def remove_matcher(self, name: str) -> None:
         """Its pairs stay in the pool, and all labels are kept."""
@@ -150,9 +169,9 @@ class Project:
         frame: pd.DataFrame = pa.table(columns, names=["source_l", "id_l", "source_r", "id_r"]).to_pandas()
         return frame
 
-    def truth(self) -> pd.DataFrame:
-        """The labelled pairs: the columns of `pool`, then label (1 or 0) and weight."""
-        frame: pd.DataFrame = export.truth_table(self._store).to_pandas()
+    def truth(self, split: str | None = None) -> pd.DataFrame:
+        """The labelled pairs: the columns of `pool`, then label (1 or 0), weight and the design's columns."""
+        frame: pd.DataFrame = export.truth_table(self._store, Split(split) if split else None).to_pandas()
         return frame
 
     def export(
@@ -160,11 +179,15 @@ class Project:
         path: str | os.PathLike[str],
         *,
         format: str | None = None,
+        split: str | None = None,
         values: bool = False,
         id_column: str | None = None,
     ) -> list[str]:
         """Writes a file in the format named, or implied by its ending. Returns notes and warnings."""
-        notes = export.export(self._store, path, format=format, values=values, id_column=id_column)
+        half = Split(split) if split else None
+        notes = export.export(
+            self._store, path, format=format, split=half, values=values, id_column=id_column
+        )
         self.audit("exported", f"{format or os.path.basename(path)}{' with record values' if values else ''}")
         return notes
 
@@ -178,11 +201,12 @@ class Project:
         *,
         threshold: float | None = None,
         beta: float = 1.0,
+        trained_on: str | None = None,
         **options: Unpack[ReadOptions],
     ) -> Score:
         """Scores a file, a frame or a stored matcher (the main one by default). It changes nothing."""
         with imports.whole_labels(self._store) as tx:
-            return self._score(tx, output, threshold, beta, options)
+            return self._score(tx, output, threshold, beta, trained_on, options)
 
     def compare(
         self,
@@ -190,16 +214,19 @@ class Project:
         *,
         threshold: float | None = None,
         beta: float = 1.0,
+        trained_on: str | None = None,
         **options: Unpack[ReadOptions],
     ) -> Comparison:
         """Compares each with the first, on the same labels. By default, the stored matchers."""
         with imports.whole_labels(self._store) as tx:
             outputs = outputs or matchers(tx)
-            return Comparison([self._score(tx, output, threshold, beta, options) for output in outputs])
+            return Comparison(
+                [self._score(tx, output, threshold, beta, trained_on, options) for output in outputs]
+            )
 
     def status(self) -> Overview:
         with imports.whole_labels(self._store) as tx:
-            return overview(tx, [self._score(tx, matcher, None, 1.0, {}) for matcher in matchers(tx)])
+            return overview(tx, [self._score(tx, matcher, None, 1.0, None, {}) for matcher in matchers(tx)])
 
     @contextmanager
     def rehearsal(self, seed: int | None = None) -> Iterator[Project]:
@@ -252,6 +279,7 @@ class Project:
         given: Matcher | TableInput | None,
         threshold: float | None,
         beta: float,
+        trained_on: str | None,
         options: ReadOptions,
     ) -> Score:
         check_options(options)
@@ -267,6 +295,14 @@ class Project:
             threshold = given.threshold if threshold is None else threshold
         else:
             name, output = default_name(given, set()), read_output(tx, given, options)
+        declared = TrainedOn(trained_on) if trained_on else None
+        training = training_of(tx, given if isinstance(given, Matcher) else stored_as(tx, output), declared)
         return evaluate(
-            output, project_truth(tx), name=name, threshold=threshold, beta=beta, values=self.records.table
+            output,
+            project_truth(tx),
+            training,
+            name=name,
+            threshold=threshold,
+            beta=beta,
+            values=self.records.table,
         )

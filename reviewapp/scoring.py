@@ -13,6 +13,7 @@ from reviewapp.errors import InputError
 from reviewapp.evaluation.assessment import Assessment
 from reviewapp.evaluation.files import assess_files
 from reviewapp.evaluation.outputs import Output, as_output
+from reviewapp.evaluation.training import Training, allow_for_declared, allow_for_training
 from reviewapp.evaluation.truth import ProjectTruth
 from reviewapp.formats.records import RecordsInput, read_records
 from reviewapp.keys.inputs import Source
@@ -26,6 +27,7 @@ from reviewapp.tables.reading import TableInput
 def evaluate(
     output: Output,
     truth: ProjectTruth,
+    training: Training,
     *,
     name: str | None = None,
     threshold: float | None = None,
@@ -35,7 +37,7 @@ def evaluate(
     """Score an output in a project's own numbering. `values` gives the visible fields, by record number."""
     output = as_output(output)
     assessment = Assessment(output, truth.truth, choose_threshold(output, threshold))
-    return Score(name or output.origin, assessment, beta, values)
+    return Score(name or output.origin, allow_for_training(assessment, training), beta, values)
 
 
 def score(
@@ -47,15 +49,16 @@ def score(
     link_type: str | None = None,
     complete: bool | None = None,
     beta: float = 1.0,
+    trained_on: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Score:
     """Score pairs or clusters against a truth file, with no project.
 
     `records` make true negatives and breakdowns by field possible. `complete` overrules whether a pair that
-    the truth does not list is a non-match.
+    the truth does not list is a non-match. `trained_on` says which of its labels the matcher learnt from.
     """
     named = {_names([predictions])[0]: predictions}
-    return _score_files(named, [threshold], truth, records, link_type, complete, beta, options)[0]
+    return _score_files(named, [threshold], truth, records, link_type, complete, beta, trained_on, options)[0]
 
 
 def compare(
@@ -67,6 +70,7 @@ def compare(
     link_type: str | None = None,
     complete: bool | None = None,
     beta: float = 1.0,
+    trained_on: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Comparison:
     """As `score`, for several outputs: with one threshold for all, or one for each."""
@@ -74,7 +78,7 @@ def compare(
         predictions = dict(zip(_names(predictions), predictions, strict=True))
     thresholds = one_each(threshold, len(predictions))
     return Comparison(
-        _score_files(predictions, thresholds, truth, records, link_type, complete, beta, options)
+        _score_files(predictions, thresholds, truth, records, link_type, complete, beta, trained_on, options)
     )
 
 
@@ -104,6 +108,7 @@ def _score_files(
     link_type: str | None,
     complete: bool | None,
     beta: float,
+    trained_on: str | None,
     options: ReadOptions,
 ) -> list[Score]:
     check_options(options)
@@ -123,7 +128,7 @@ def _score_files(
     facts = replace(facts, notes=(*facts.notes, *notes))
     values = cache(partial(_fields, sources, facts.register)) if sources else None
     return [
-        Score(name, replace(assessment, truth=facts), beta, values)
+        Score(name, allow_for_declared(replace(assessment, truth=facts), trained_on), beta, values)
         for name, assessment in zip(outputs, assessments, strict=True)
     ]
 

@@ -8,10 +8,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from reviewapp.domain import Progress
+from reviewapp.domain import Progress, TrainedOn
 
 if TYPE_CHECKING:
     from reviewapp.workspace import Workspace
+
+
+trained_on_option = click.option(
+    "--trained-on",
+    type=click.Choice([*map(str, TrainedOn)]),
+    help="Which of the labels the matcher learnt from: none, the train split, or all.",
+)
 
 
 def open_workspace(

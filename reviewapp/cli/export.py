@@ -1,11 +1,14 @@
 """The export command."""
 
+from typing import Any
+
 import click
 
 from reviewapp.cli.common import open_workspace, printable
+from reviewapp.domain import Split
 from reviewapp.exporting.catalogue import FORMATS
 
-_LISTED = "\n".join(f"  {name:<9} {format.title}. {format.about}" for name, format in FORMATS.items())
+_LISTED = "\n".join(f"  {name:<15} {format.title}. {format.about}" for name, format in FORMATS.items())
 
 
 @click.command(epilog=f"\b\nFormats:\n{_LISTED}")
@@ -17,6 +20,11 @@ _LISTED = "\n".join(f"  {name:<9} {format.title}. {format.about}" for name, form
     metavar="FORMAT",
     help="Default: what the file's ending says, else csv.",
 )
+@click.option(
+    "--split",
+    type=click.Choice([*map(str, Split)]),
+    help="Only one half of the labels. Train a matcher on train, so that the rest can still score it.",
+)
 @click.option("--values", is_flag=True, help="Add both records' fields to each pair.")
 @click.option(
     "--id",
@@ -24,14 +32,12 @@ _LISTED = "\n".join(f"  {name:<9} {format.title}. {format.about}" for name, form
     metavar="COLUMN",
     help="What a tool's format calls the id. Default: id; unique_id for Splink.",
 )
-def export(name: str, output: str, format: str | None, values: bool, id_column: str | None) -> None:
+def export(name: str, output: str, **choices: Any) -> None:
     """Write a project's truth set, history, final links or records.
 
     \b
     reviewapp export shops -o truth.csv
-    reviewapp export shops --format splink -o labels.csv
+    reviewapp export shops --format dedupe --split train -o training.json
     """
-    for note in (
-        open_workspace().project(name).export(output, format=format, values=values, id_column=id_column)
-    ):
+    for note in open_workspace().project(name).export(output, **choices):
         click.echo(printable(note), err=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reviewapp.cli.common import open_workspace, progress, say, say_where
+from reviewapp.cli.common import open_workspace, progress, say, say_where, trained_on_option
 from reviewapp.cli.reading import reading_options, records_option
 from reviewapp.domain import Basis, LinkType, Order
 from reviewapp.errors import InputError
@@ -71,14 +71,13 @@ def create(name: str, options: ReadOptions, **choices: Any) -> None:
 @click.argument("file")
 @as_option
 @threshold_option
+@trained_on_option
 @reading_options
-def add_matcher(
-    name: str, file: str, matcher: str | None, threshold: float | None, options: ReadOptions
-) -> None:
+def add_matcher(name: str, file: str, matcher: str | None, options: ReadOptions, **choices: Any) -> None:
     """Store another matcher's output. Labels are kept, and its new pairs join the pool."""
     with progress() as step:
         project = open_workspace().project(name)
-        notes = project.add_matcher(file, name=matcher, threshold=threshold, progress=step, **options)
+        notes = project.add_matcher(file, name=matcher, progress=step, **choices, **options)
     say(notes)
 
 
@@ -131,6 +130,8 @@ def withdraw_import(name: str, number: int | None, yes: bool) -> None:
 @click.option(
     "--band", type=(float, float), metavar="LOW HIGH", help="Review every pair with a score in this band."
 )
+@click.option("--rechecks/--no-rechecks", default=None, help="Ask about some pairs again, to catch mistakes.")
+@click.option("--record-reviews/--no-record-reviews", default=None, help="Mix record reviews into the queue.")
 @click.option("--reviews-per-pair", type=int, help="How many reviewers judge each pair.")
 @click.option("--overlap", type=float, help="The share of pairs that get a second review, from 0 to 1.")
 @click.option("--known-share", type=float, help="The share of tasks that are known-answer pairs.")
@@ -191,11 +192,12 @@ def _describe(overview: "Overview") -> Iterator[str]:
     for what in ("unsure", "disputed", "skipped", "contradictions", "record_reviews"):
         if number := getattr(counts, what):
             yield f"         {what.replace('_', ' ')}: {number:,}"
+    yield overview.mistakes
     for matcher in overview.matchers:
-        yield from _describe_matcher(matcher, overview.target_margin)
+        yield from _describe_matcher(matcher)
 
 
-def _describe_matcher(matcher: "MatcherStatus", target: float) -> Iterator[str]:
+def _describe_matcher(matcher: "MatcherStatus") -> Iterator[str]:
     from reviewapp.report import numbers
 
     score = matcher.score
@@ -205,8 +207,7 @@ def _describe_matcher(matcher: "MatcherStatus", target: float) -> Iterator[str]:
     if score.basis != Basis.LABELLED_ONLY:
         for name, figure in (("Precision", score.precision), ("Recall", score.recall), ("F1", score.f1)):
             yield f"  {name:<10}{numbers.with_interval(figure)}"
-    if matcher.margin is not None and matcher.labels_needed is not None:
-        more = f"needs about {matcher.labels_needed:,} more labels" if matcher.labels_needed else "is met"
-        yield f"  The F1 margin is ±{numbers.decimal(matcher.margin)}. The target of ±{target:g} {more}."
+    if matcher.margin is not None:
+        yield f"  The F1 margin is ±{numbers.decimal(matcher.margin)}. {matcher.advice}"
     for check in matcher.checks:
         yield f"  Target {check.requirement}: {check.verdict}"

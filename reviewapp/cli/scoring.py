@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reviewapp.cli.common import open_workspace, say
+from reviewapp.cli.common import open_workspace, say, trained_on_option
 from reviewapp.cli.reading import Command, reading_options, records_option
 from reviewapp.domain import LinkType
 from reviewapp.evaluation.glossary import MEASURES
@@ -39,6 +39,7 @@ _OPTIONS: list[Callable[[Command], Command]] = [
     click.option(
         "--beta", type=float, default=1.0, help="How many times recall outweighs precision in F-beta."
     ),
+    trained_on_option,
     click.option("--json", "as_json", is_flag=True, help="Print JSON."),
     click.option("--report", metavar="FILE.html", help="Write a self-contained report."),
     click.option("--values", is_flag=True, help="Show record values in the report."),
@@ -68,6 +69,7 @@ class _Request:
     records: list[tuple[str | None, str]] | None
     link_type: str | None
     beta: float
+    trained_on: str | None
     as_json: bool
     report: str | None
     values: bool
@@ -92,13 +94,18 @@ class _Request:
             raise click.UsageError(f"The project's link type is {project.link_type}. Leave out --link-type.")
         outputs = files or project.matchers
         return [
-            project.score(output, threshold=threshold, beta=self.beta, **self.options)
+            project.score(
+                output, threshold=threshold, beta=self.beta, trained_on=self.trained_on, **self.options
+            )
             for output, threshold in zip(outputs, one_each(thresholds, len(outputs)), strict=True)
         ]
 
     @property
     def against_file(self) -> dict[str, Any]:
-        given = {key: getattr(self, key) for key in ("truth", "records", "link_type", "complete", "beta")}
+        given = {
+            key: getattr(self, key)
+            for key in ("truth", "records", "link_type", "complete", "beta", "trained_on")
+        }
         return given | self.options
 
     def finish(self, result: "Score | Comparison", scores: "Sequence[Score]", more: "_Further") -> None:

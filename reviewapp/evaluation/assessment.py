@@ -1,13 +1,14 @@
 """One output at one threshold against one truth: the counts, and the figures that they support."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewapp.domain import Basis, Interval
+from reviewapp.domain import Basis, Interval, TrainedOn
 from reviewapp.evaluation.outputs import Output, listed_pairs, predicted_pairs
 from reviewapp.evaluation.truth import Sample, Truth
 from reviewapp.stats.measures import Counted, CountedOnLabels, Formula
@@ -21,6 +22,21 @@ class Figures(Protocol):
     """Counts, exact or estimated, from which any measure follows."""
 
     def measure(self, formula: Formula, /) -> Interval: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Corrected:
+    """Figures less what they are expected to have gained by being chosen as the best."""
+
+    figures: Figures
+    optimism: Callable[[Formula], float]
+
+    def measure(self, formula: Formula, /) -> Interval:
+        plain, gain = astuple(self.figures.measure(formula)), self.optimism(formula)
+        # A share stays within its bounds, and a count above zero.
+        return Interval(
+            *(end and float(np.clip(end - gain, min(end, 0), 1 if end <= 1 else None)) for end in plain)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +134,19 @@ class Assessment:
     output: Output
     truth: Truth
     threshold: float | None
+    trained_on: TrainedOn | None = None  # Declared, so that some labels stand for no others.
+    looks_trained: bool = False  # The same, undeclared: it fits them too well.
+    optimism: Callable[[Formula], float] | None = None  # Of a threshold that these labels chose.
+
+    @property
+    def figures(self) -> Figures:
+        return Corrected(self.confusion.figures, self.optimism) if self.optimism else self.confusion.figures
+
+    @property
+    def sees_all_matches(self) -> bool:
+        """Whether record reviews carry the estimate beyond the pool."""
+        project = self.truth.project
+        return self.confusion.basis is Basis.ESTIMATED and bool(project and project.sample.record_weight)
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -136,7 +165,11 @@ class Assessment:
     def is_upper_bound(self) -> bool:
         """Whether recall is estimated within a pool that holds only what matchers proposed."""
         project = self.truth.project
-        return self.confusion.basis is Basis.ESTIMATED and project is not None and not project.widened
+        return (
+            self.confusion.basis is Basis.ESTIMATED
+            and project is not None
+            and not (project.widened or self.sees_all_matches)
+        )
 
     @property
     def scored_too_low(self) -> PairGroup:

@@ -59,7 +59,10 @@ class Contrast:
         )
         if one.sample and other.sample:
             outside = (shared.outside, one.outside - shared.outside, other.outside - shared.outside)
-            return one.sample.estimator.difference(one.in_sample, other.in_sample, outside).measure
+            # Only the draws that neither matcher was trained on can tell them apart.
+            fresher = min((one, other), key=lambda each: each.estimate.draws if each.estimate else 0)
+            sample = fresher.sample or one.sample
+            return sample.estimator.difference(one.in_sample, other.in_sample, outside).measure
         both, first, second = (np.array([each.tp.count, each.fp.count]) for each in (shared, one, other))
         missed = one.fn.count - (second - both)[0]
         cells = np.array([both, first - both, second - both, [missed, 0]], dtype=np.float64)

@@ -10,8 +10,9 @@ import json
 import os
 import re
 import zipfile
+from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,10 @@ from reviewapp.stats.pairs import decode, encode
 from reviewapp.tables.limits import allowed_size, check_size
 from reviewapp.tables.reading import FROZEN_MAGIC
 
-VERSION = 1
+if TYPE_CHECKING:
+    from reviewapp.stats.model_assisted import LabelledSample
+
+VERSION = 2
 _HEADER = re.compile(FROZEN_MAGIC + rb", version (\d{1,6}), sha256 ([0-9a-f]{64})\n")
 _SAMPLES = ("design", "as_match", "as_non_match")
 
@@ -53,7 +57,13 @@ def _contents(truth: ProjectTruth) -> bytes:
     import pyarrow.parquet
 
     left, right = decode(truth.pool)
-    pool: dict[str, Any] = {"left": left, "right": right, "label": truth.labels, "proposed": truth.proposed}
+    pool: dict[str, Any] = {
+        "left": left,
+        "right": right,
+        "label": truth.labels,
+        "proposed": truth.proposed,
+        "train": truth.train,
+    }
     tables = {
         "records": pa.table({"id": truth.register.ids.combine_chunks()}),
         "pool": pa.table({name: pa.array(column) for name, column in pool.items()}),
@@ -61,7 +71,7 @@ def _contents(truth: ProjectTruth) -> bytes:
         "reviewed": pa.table({"record": pa.array(truth.reviewed_records)}),
     }
     for prefix, sample in zip(_SAMPLES, (truth.sample, *(truth.split_samples or ())), strict=False):
-        tables |= {f"{prefix}/{name}": table for name, table in sample.to_tables().items()}
+        tables |= {f"{prefix}/{name}": table for name, table in _sample_tables(sample).items()}
     about = {
         "project": truth.name,
         "link_type": truth.link_type,
@@ -85,10 +95,10 @@ def read_frozen(path: str | os.PathLike[str]) -> ProjectTruth:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     header = _HEADER.match(data)
-    if header and int(header[1]) != VERSION:
+    if header and not 1 <= int(header[1]) <= VERSION:
         raise InputError(
-            f"{name} is a frozen truth set of version {int(header[1])}, and this reviewapp reads version "
-            f"{VERSION}. Use the release that wrote it, or export it again."
+            f"{name} is a frozen truth set of version {int(header[1])}, and this reviewapp reads those up "
+            f"to {VERSION}. Use the release that wrote it, or export it again."
         )
     if not header or hashlib.sha256(contents := data[header.end() :]).hexdigest() != header[2].decode():
         raise InputError(f"{name} does not match its checksum: it was damaged or changed. Export it again.")
@@ -102,6 +112,30 @@ def read_frozen(path: str | os.PathLike[str]) -> ProjectTruth:
         raise InputError(f"{name} is not a whole frozen truth set ({error}). Export it again.") from error
 
 
+def _sample_tables(sample: "LabelledSample") -> dict[str, pa.Table]:
+    parts = {field.name: getattr(sample, field.name) for field in fields(sample)}
+    arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+    others = {name: part for name, part in parts.items() if name not in arrays}
+    others["error_rate"] = asdict(sample.error_rate)
+    return {"evidence": pa.table(arrays), "sampling": pa.Table.from_pylist([others])}
+
+
+def _sample(tables: dict[str, pa.Table], widened: bool) -> "LabelledSample":
+    from reviewapp.stats.mistakes import ErrorRate
+    from reviewapp.stats.model_assisted import LabelledSample
+
+    size, others = len(tables["evidence"]), tables["sampling"].to_pylist()[0]
+    # Version 1 drew pairs only, and took every label to be right.
+    parts: dict[str, Any] = {
+        "reached": np.ones(size, bool),
+        "review": np.full(size, -1, np.int32),
+        "widened": widened,
+    }
+    parts |= dict.fromkeys(("wrong", "represents"), np.zeros(size, np.float32))
+    parts |= {name: np.asarray(tables["evidence"][name]) for name in tables["evidence"].column_names}
+    return LabelledSample(**parts | others | {"error_rate": ErrorRate(**others.get("error_rate", {}))})
+
+
 def _tables(archive: zipfile.ZipFile) -> dict[str, pa.Table]:
     import pyarrow.parquet
 
@@ -113,10 +147,8 @@ def _tables(archive: zipfile.ZipFile) -> dict[str, pa.Table]:
 
 
 def _truth(about: dict[str, Any], tables: dict[str, pa.Table], checksum: str) -> ProjectTruth:
-    from reviewapp.stats.model_assisted import LabelledSample
-
     sample = [
-        LabelledSample.from_tables(own)
+        _sample(own, about["widened"])
         for prefix in _SAMPLES
         if (own := {name.partition("/")[2]: tables[name] for name in tables if name.startswith(f"{prefix}/")})
     ]
@@ -136,6 +168,8 @@ def _truth(about: dict[str, Any], tables: dict[str, pa.Table], checksum: str) ->
         sample=sample[0],
         widened=about["widened"],
         proposed=proposed,
+        # Version 1 had no split, so a matcher can have been trained on any of its labels.
+        train=np.asarray(tables["pool"]["train"]) if "train" in tables["pool"].column_names else labels >= 0,
         split=np.asarray(tables["split"]["position"]),
         reviewed_records=np.asarray(tables["reviewed"]["record"]),
         name=about["project"],

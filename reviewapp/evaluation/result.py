@@ -30,6 +30,8 @@ from reviewapp.stats.measures import FORMULAS, UNDEFINED, Formula, exactly, f_be
 if TYPE_CHECKING:
     import pandas as pd
 
+    from reviewapp.stats.mistakes import ErrorRate
+
 HEADLINE_MEASURES = ("precision", "recall", "f1")
 CELLS: dict[str, Formula] = {
     "tp": lambda tp, fp, fn, tn: tp,
@@ -88,7 +90,7 @@ class Evaluation:
         """Any measure of the glossary."""
         assessment = self.assessment
         if key in FORMULAS or key == "f_beta":
-            return assessment.confusion.figures.measure(FORMULAS.get(key) or f_beta(self.beta))
+            return assessment.figures.measure(FORMULAS.get(key) or f_beta(self.beta))
         if key in ("pairs_completeness", "pairs_quality"):
             if assessment.candidates.basis is not self.basis:
                 return UNDEFINED
@@ -130,7 +132,12 @@ class Evaluation:
     def disagreement(self) -> dict[str, Self]:
         """The score with every pair that reviewers split on taken as a match, and as a non-match."""
         project = self.assessment.truth.project
-        if project is None or not len(project.split):
+        if (
+            project is None
+            or not len(project.split)
+            or self.assessment.trained_on
+            or self.assessment.looks_trained
+        ):
             return {}
         return {
             key: replace(self, assessment=replace(self.assessment, truth=truth))
@@ -143,6 +150,12 @@ class Evaluation:
         estimate = self.assessment.confusion.estimate
         return estimate.margin if estimate else None
 
+    @property
+    def error_rate(self) -> "ErrorRate | None":
+        """What rechecks have shown of the reviewers' mistakes; None against a plain truth file."""
+        project = self.assessment.truth.project
+        return project.sample.error_rate if project else None
+
     def labels_needed(self, margin: float) -> int | None:
         """About how many more labels bring the F1 margin down to `margin`; None when there is no telling."""
         estimate = self.assessment.confusion.estimate
@@ -151,7 +164,7 @@ class Evaluation:
     def at(self, threshold: float) -> Self:
         """The same output at another threshold."""
         chosen = choose_threshold(self.assessment.output, threshold)
-        return replace(self, assessment=replace(self.assessment, threshold=chosen))
+        return replace(self, assessment=replace(self.assessment, threshold=chosen, optimism=None))
 
     @cached_property
     def sweep(self) -> Sweep | None:
@@ -159,9 +172,16 @@ class Evaluation:
         return sweep(self.assessment)
 
     def recommend(self, *, precision: float | None = None) -> Self | None:
-        """At the threshold with the best F-beta or, given a `precision`, the best recall that reaches it."""
+        """At the threshold with the best F-beta or, given a `precision`, the best recall that reaches it.
+
+        Its estimates allow for the luck of being chosen on the same labels.
+        """
         point = self.sweep.recommend(self.beta, precision) if self.sweep else None
-        return self.at(point.threshold) if point else None
+        if point is None:
+            return None
+        return replace(
+            self, assessment=replace(self.assessment, threshold=point.threshold, optimism=point.optimism)
+        )
 
     def curves(self) -> dict[str, Any] | None:
         """The areas, the recommended threshold, and the figures at about a hundred thresholds."""
@@ -224,17 +244,17 @@ class Evaluation:
         return [self._check(requirement) for requirement in parsed]
 
     def _check(self, requirement: Requirement) -> Check:
-        key, review = requirement.measure, self.record_review
+        key = requirement.measure
         figure = self.measure(key)
         verdict = requirement.judge(figure)
         if self.basis is Basis.EXACT or key in CLUSTERS or key == "reduction_ratio":
             return Check(requirement, figure, verdict)
-        unsampled, limited = self.basis is Basis.LABELLED_ONLY, key in LIMITED_BY_THE_POOL
-        if review and key in HEADLINE_MEASURES:
-            flattered = limited and review.missed and verdict is not Verdict.NOT_MET
-            if unsampled or flattered:
-                figure = getattr(review.estimate, key)
-                return Check(requirement, figure, requirement.judge(figure), "by the record reviews")
+        unsampled, limited = (
+            self.basis is Basis.LABELLED_ONLY,
+            key in LIMITED_BY_THE_POOL and not self.assessment.sees_all_matches,
+        )
+        if unsampled and (self.assessment.trained_on or self.assessment.looks_trained):
+            return Check(requirement, figure, Verdict.MORE_LABELS, "on labels that it may have learnt from")
         if unsampled and self.assessment.truth.project:
             return Check(requirement, figure, Verdict.MORE_LABELS, "on labels that are no random sample")
         if unsampled:
@@ -250,6 +270,8 @@ class Evaluation:
             "threshold": _plain(self.threshold),
             "link_type": str(assessment.truth.link_type),
             "beta": self.beta,
+            "trained_on": assessment.trained_on,
+            "looks_trained": assessment.looks_trained,
             "counts": self.counts,
             "predicted": assessment.confusion.predicted.count,
             "candidates": assessment.candidates.predicted.count,
@@ -265,6 +287,7 @@ class Evaluation:
             result |= {
                 "estimated_counts": _measured(estimate, CELLS),
                 "recall_at_least": estimate.recall_bound,
+                "reviewer_error_rate": self.error_rate and self.error_rate.measured,
             }
         return result | self._further()
 

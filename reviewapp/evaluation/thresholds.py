@@ -1,18 +1,23 @@
 """How the figures move with the threshold, and where it should be."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from reviewapp.domain import Interval, Label
-from reviewapp.evaluation.assessment import Assessment, Figures
+from reviewapp.evaluation.assessment import Assessment, Corrected, Figures
 from reviewapp.keys.sets import PairSet
 from reviewapp.stats.clusters import Integers
 from reviewapp.stats.curves import Ranking, Scores, average_precision, roc_area
 from reviewapp.stats.measures import FORMULAS, UNDEFINED, Counts, Formula, exactly, f_beta
 from reviewapp.stats.pair_groups import NO_PAIRS, Listed
+
+if TYPE_CHECKING:
+    from reviewapp.stats.estimate import Estimate
 
 STEPS = 100
 _ODDS_LIMIT = 1e-6
@@ -61,6 +66,7 @@ class Scale:
 class Point:
     threshold: float
     figures: Figures
+    optimism: Callable[[Formula], float] | None = None  # Taken off the figures of a recommended one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,7 +207,24 @@ class Sweep:
         threshold = float(thresholds[best])
         if self.assessment.truth.complete:
             threshold = _roundest(float(thresholds[best - 1]) if best else -math.inf, threshold)
-        return self.at(np.array([threshold]))[0]
+        point = self.at(np.array([threshold]))[0]
+        if self.assessment.confusion.sample is None:
+            return point
+        optimism = self._optimism(goal, precision)
+        return Point(point.threshold, Corrected(point.figures, optimism), optimism)
+
+    def _optimism(self, goal: Formula, precision: float | None) -> Callable[[Formula], float]:
+        """Efron's estimate: choose again in each simulated sample, and see how lucky the choice was there."""
+
+        def deviations(formula: Formula) -> Counts:
+            return np.array([cast("Estimate", point.figures).deviations(formula) for point in self.points])
+
+        merit = self.series(goal)[0, :, None] + deviations(goal)
+        if precision is not None:
+            merit[~(self.precision[1, :, None] + deviations(FORMULAS["precision"]) >= precision)] = np.nan
+        samples = np.flatnonzero(~np.isnan(merit).all(axis=0))
+        chosen = np.nanargmax(merit[:, samples], axis=0)
+        return cache(lambda formula: float(deviations(formula)[chosen, samples].sum() / max(len(samples), 1)))
 
 
 def _roundest(above: float, up_to: float) -> float:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from reviewapp.domain import Label, LinkType, counted
@@ -36,6 +37,7 @@ class ProjectTruth:
     sample: "LabelledSample"
     widened: bool
     proposed: NDArray[np.bool_]  # False for pairs that joined through a record review or an imported label.
+    train: NDArray[np.bool_]
     split: NDArray[np.int64] = field(default_factory=_nothing)  # Positions on which reviewers disagreed.
     reviewed_records: NDArray[np.int64] = field(default_factory=_nothing)  # Drawn at random.
     name: str = "the project"
@@ -215,7 +217,10 @@ def _weighted(truth: Truth, links: PairSet) -> Truth:
         return truth
     seen, rows = links.labels != Label.UNSEEN, ~np.isnan(links.weights)
     blank = seen & ~rows
-    if (links.weights[rows] == 1).all():
+    design = links.design.filter(rows) if links.design else pa.table({})
+    details = {name: np.asarray(design[name]) for name in design.column_names}
+    has_unsure = any((details[name] > 0).any() for name in details if name.startswith("unsure"))
+    if (links.weights[rows] == 1).all() and not has_unsure:
         return replace(
             truth, notes=(*truth.notes, "No weight is other than 1, so each label stands for itself.")
         )
@@ -226,11 +231,11 @@ def _weighted(truth: Truth, links: PairSet) -> Truth:
         notes += (f"The estimates leave out {counted(int(blank.sum()), 'label')} with no weight.",)
     if waiting := int(np.count_nonzero(rows & ~seen)):
         notes += (f"The intervals span both answers for {counted(waiting, 'weighted pair')} with no label.",)
-    if (links.weights[rows] <= 1).all():
+    if (links.weights[rows] <= 1).all() and not has_unsure:
         notes += (
             "No weight is above 1, so they are taken as proportions. If they are probabilities of being "
             "drawn, these figures are wrong: give 1 divided by each.",
         )
     labels = np.where(seen, links.labels, np.int8(Label.UNSURE))
-    estimator = WeightedLabels(labels[rows], links.weights[rows])
+    estimator = WeightedLabels(labels[rows], links.weights[rows], details)
     return replace(truth, sample=Sample(links.codes[rows], estimator, estimator), notes=notes)

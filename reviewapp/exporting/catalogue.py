@@ -18,6 +18,7 @@ class Format:
     group: FormatGroup
     takes_values: bool = False  # Record values are added on request.
     holds_values: bool = False  # The format is made of them.
+    for_training: bool = False
 
 
 FORMATS = {
@@ -31,11 +32,27 @@ FORMATS = {
         ".truth",
         FormatGroup.TRUTH,
     ),
-    "splink": Format("Splink", "A labels table.", ".csv", FormatGroup.TOOL),
-    "dedupe": Format("dedupe", "Training JSON.", ".json", FormatGroup.TOOL, holds_values=True),
-    "zingg": Format("Zingg", "Training samples.", ".csv", FormatGroup.TOOL, holds_values=True),
+    "splink": Format("Splink", "A labels table, to measure accuracy in Splink.", ".csv", FormatGroup.TOOL),
+    "splink-training": Format(
+        "Splink training",
+        "The matches alone, since Splink trains on every row as one.",
+        ".csv",
+        FormatGroup.TOOL,
+        for_training=True,
+    ),
+    "dedupe": Format(
+        "dedupe", "Training JSON.", ".json", FormatGroup.TOOL, holds_values=True, for_training=True
+    ),
+    "zingg": Format(
+        "Zingg", "Training samples.", ".csv", FormatGroup.TOOL, holds_values=True, for_training=True
+    ),
     "magellan": Format(
-        "Magellan", "Labelled pairs, also for DeepMatcher.", ".csv", FormatGroup.TOOL, holds_values=True
+        "Magellan",
+        "Labelled pairs, also for DeepMatcher.",
+        ".csv",
+        FormatGroup.TOOL,
+        holds_values=True,
+        for_training=True,
     ),
     "bpid": Format(
         "BPID",
@@ -43,6 +60,7 @@ FORMATS = {
         ".jsonl",
         FormatGroup.TOOL,
         holds_values=True,
+        for_training=True,
     ),
     "clusters": Format(
         "Clusters", "A Senzing key of the entities that were reviewed whole.", ".csv", FormatGroup.TOOL
@@ -61,3 +79,5 @@ FORMATS = {
         "Records", "One flat table with ids, to feed a matcher.", ".csv", FormatGroup.OTHER, holds_values=True
     ),
 }
+WHOLE = ("frozen", "clusters", "links", "history", "records")
+"""The formats that cannot be written for one split."""

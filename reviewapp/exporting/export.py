@@ -8,10 +8,10 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from reviewapp.domain import Label, counted
+from reviewapp.domain import Label, Split, counted
 from reviewapp.errors import InputError
 from reviewapp.exporting import pairs
-from reviewapp.exporting.catalogue import FORMATS, FormatGroup
+from reviewapp.exporting.catalogue import FORMATS, WHOLE, FormatGroup
 from reviewapp.exporting.entities import describe_contradictions, reviewed_clusters
 from reviewapp.formats import tools
 from reviewapp.review.imports import whole_labels
@@ -20,22 +20,27 @@ from reviewapp.review.snapshot import project_truth
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.tables.writing import dump_table, kind_of, replacing
 
-_TOOL_TABLES = {"splink": tools.splink_labels, "zingg": tools.zingg_samples, "magellan": tools.magellan_pairs}
+_TOOL_TABLES = {
+    "splink": tools.splink_labels,
+    "splink-training": tools.splink_labels,
+    "zingg": tools.zingg_samples,
+    "magellan": tools.magellan_pairs,
+}
 _TOOL_DOCUMENTS = {"dedupe": tools.dump_dedupe_training, "bpid": tools.dump_bpid}
 _ZINGG_NEEDS = 5  # Pairs of each label, to train.
 
 
-def truth_table(store: ProjectStore) -> pa.Table:
+def truth_table(store: ProjectStore, split: Split | None) -> pa.Table:
     """The labelled pairs: source_l, id_l, source_r, id_r, label, weight."""
     with whole_labels(store) as tx:
-        return pairs.truth_pairs(tx)
+        return pairs.truth_pairs(tx, split)
 
 
 def warnings(store: ProjectStore) -> list[str]:
     """What someone should know before choosing a format. A download cannot say it afterwards."""
     with whole_labels(store) as tx:
         notes = [*_label_notes(tx), *_link_notes(tx), *_simulation_notes(tx), *_weight_notes(tx)]
-        if len((labelled := pairs.labelled_pairs(tx)).labels):
+        if len((labelled := pairs.labelled_pairs(tx, pairs.labelled_positions(tx, None))).labels):
             notes += _zingg_notes(labelled)
         with suppress(InputError):  # Choosing that format gives the reason.
             notes += reviewed_clusters(tx)[1]
@@ -47,11 +52,14 @@ def export(
     path: str | os.PathLike[str],
     *,
     format: str | None = None,
+    split: Split | None = None,
     values: bool = False,
     id_column: str | None = None,
 ) -> list[str]:
     """Write one of `FORMATS`, and return notes and warnings. `id_column` names the id in a tool's format."""
     format = _checked_format(format, path, values)
+    if split and format in WHOLE:
+        raise InputError(f"The format {format} is always of the whole project, so it has no {split} split.")
     kind = kind_of(path) or "csv"
     if (
         FORMATS[format].group is FormatGroup.TRUTH
@@ -59,9 +67,9 @@ def export(
         and (format, kind) != ("csv", "tsv")
     ):
         kind = format
-    id_column = id_column or ("unique_id" if format == "splink" else "id")
+    id_column = id_column or ("unique_id" if format.startswith("splink") else "id")
     with whole_labels(store) as tx, replacing(path) as file:
-        written, notes = _write(tx, file, format, kind, values, id_column)
+        written, notes = _write(tx, file, format, kind, split, values, id_column)
         if format != "records":
             notes += _simulation_notes(tx)
     return [f"Wrote {written} to {Path(path).name}.", *notes]
@@ -84,7 +92,7 @@ def _checked_format(format: str | None, path: str | os.PathLike[str], values: bo
 
 
 def _write(
-    tx: Transaction, file: BinaryIO, format: str, kind: str, values: bool, id_column: str
+    tx: Transaction, file: BinaryIO, format: str, kind: str, split: Split | None, values: bool, id_column: str
 ) -> tuple[str, list[str]]:
     """Returns what was written, in a few words, and the notes."""
     if format == "records":
@@ -101,7 +109,10 @@ def _write(
     if format == "links":
         dump_table(table := pairs.final_links(tx, values=values), file, kind)
         return counted(len(table), "link"), [*_link_notes(tx), *_contradiction_notes(tx)]
-    labelled = pairs.labelled_pairs(tx)
+    positions = pairs.labelled_positions(tx, split)
+    if format == "splink-training":
+        positions = positions[pool_labels(tx).labels[positions] == Label.MATCH]
+    labelled = pairs.labelled_pairs(tx, positions)
     if format in _TOOL_TABLES:
         table = _TOOL_TABLES[format](labelled, pairs.project_records(tx, id_column))
         dump_table(table, file, kind, verbatim=True, spark=format == "zingg")
@@ -112,9 +123,9 @@ def _write(
 
         write_frozen(project_truth(tx), file)
     else:
-        dump_table(pairs.truth_pairs(tx, values=values), file, kind)
+        dump_table(pairs.truth_pairs(tx, split, values=values), file, kind)
     notes = _contradiction_notes(tx) if format == "frozen" else _label_notes(tx)
-    return counted(len(labelled.labels), "label"), notes + _tool_notes(tx, format, labelled)
+    return counted(len(labelled.labels), "label"), notes + _tool_notes(tx, format, split, labelled)
 
 
 def _label_notes(tx: Transaction) -> list[str]:
@@ -122,11 +133,6 @@ def _label_notes(tx: Transaction) -> list[str]:
     left_out = (
         f"The truth set leaves out {counted(unsettled, 'pair')} with no label: unsure, disputed or skipped."
     )
-    if unsettled and project_truth(tx).sample.sampled:
-        left_out = (
-            f"Warning: {left_out} Scores from its weights cannot allow for them, so their intervals can be "
-            "too narrow. To score a matcher elsewhere, export the frozen truth set, which keeps them."
-        )
     return ([left_out] if unsettled else []) + _contradiction_notes(tx)
 
 
@@ -165,8 +171,18 @@ def _zingg_notes(labelled: tools.LabelledPairs) -> list[str]:
     return [note] if np.bincount(labelled.labels, minlength=2).min() < _ZINGG_NEEDS else []
 
 
-def _tool_notes(tx: Transaction, format: str, labelled: tools.LabelledPairs) -> list[str]:
-    notes = _weight_notes(tx) if FORMATS[format].group is FormatGroup.TOOL else []
+def _tool_notes(
+    tx: Transaction, format: str, split: Split | None, labelled: tools.LabelledPairs
+) -> list[str]:
+    is_measured_on = FORMATS[format].group is FormatGroup.TOOL and not FORMATS[format].for_training
+    notes = _weight_notes(tx) if is_measured_on else []
+    if split is Split.TRAIN:
+        notes.append("Score a matcher that was trained on this file with --trained-on train.")
+    elif FORMATS[format].for_training:
+        notes.append(
+            "Warning: these labels cannot score a matcher that was trained on them. Export --split train "
+            "instead, which keeps half of them for that."
+        )
     if format == "zingg":
         notes += _zingg_notes(labelled)
     if format == "bpid":

@@ -6,18 +6,20 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.domain import Label
+from reviewapp.domain import DESIGN_COLUMNS, Label, Split
 from reviewapp.errors import InputError
 from reviewapp.evaluation.outputs import predicts
+from reviewapp.evaluation.training import TRAIN_SHARE
 from reviewapp.formats.tools import ExportedRecords, LabelledPairs, Numbers
 from reviewapp.keys.sets import ClusterSet
 from reviewapp.review.history import history_table
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.rounds import in_band
-from reviewapp.review.snapshot import project_truth
+from reviewapp.review.snapshot import labelled_sample
+from reviewapp.stats.calibration import export_columns
 from reviewapp.stats.pairs import decode
 from reviewapp.store.matchers import matcher_output, matchers
-from reviewapp.store.pool import pool_codes
+from reviewapp.store.pool import Positions, pool_codes
 from reviewapp.store.records import fields_table, register
 from reviewapp.store.transaction import Transaction
 
@@ -28,21 +30,32 @@ def project_records(tx: Transaction, id_column: str = "id") -> ExportedRecords:
     return ExportedRecords(register(tx), fields_table(tx, fields), id_column, fields)
 
 
-def labelled_pairs(tx: Transaction) -> LabelledPairs:
-    labels = pool_labels(tx).labels
-    return LabelledPairs(*decode(pool_codes(tx)[labels >= 0]), labels[labels >= 0])
+def labelled_positions(tx: Transaction, split: Split | None) -> Positions:
+    state = pool_labels(tx)
+    return np.flatnonzero((state.labels >= 0) & (split is None or state.train == (split is Split.TRAIN)))
 
 
-def truth_pairs(tx: Transaction, *, values: bool = False) -> pa.Table:
-    pairs, sample = labelled_pairs(tx), project_truth(tx).sample
+def labelled_pairs(tx: Transaction, positions: Positions) -> LabelledPairs:
+    return LabelledPairs(*decode(pool_codes(tx)[positions]), pool_labels(tx).labels[positions])
+
+
+def truth_pairs(tx: Transaction, split: Split | None, *, values: bool = False) -> pa.Table:
+    """The weights of either split stand for the whole pool."""
+    positions, sample = labelled_positions(tx, split), labelled_sample(tx)
+    pairs = labelled_pairs(tx, positions)
+    if split:
+        others = labelled_positions(tx, Split.TEST if split is Split.TRAIN else Split.TRAIN)
+        sample = sample.without(
+            np.isin(np.arange(len(sample.labels)), others), sample.inclusion * TRAIN_SHARE
+        )
     # With no sample drawn there are no weights: a column of ones would pass for a design.
-    weights = (
-        sample.weights[pool_labels(tx).labels >= 0]
-        if sample.sampled
-        else pa.nulls(len(pairs.labels), pa.float64())
+    design: dict[str, Any] = dict.fromkeys(
+        ("weight", *DESIGN_COLUMNS), pa.nulls(len(positions), pa.float64())
     )
+    if sample.sampled:
+        design = export_columns(sample, positions)
     return _pair_table(
-        tx, pairs.left, pairs.right, {"label": pairs.labels.astype(np.int64), "weight": weights}, values
+        tx, pairs.left, pairs.right, {"label": pairs.labels.astype(np.int64), **design}, values
     )
 
 

@@ -37,7 +37,9 @@ def identify(pairs: Pairs, sides: Sequence[pa.Table], records: Sequence[Source])
         pa.table({part: [getattr(hits[row][0], part) for row in rows] for part in _KEYS.names}, _KEYS)
         for hits in found
     ]
-    beside = {name: getattr(pairs, name) for name in ("scores", "labels", "weights", "rules", "history")}
+    beside = {
+        name: getattr(pairs, name) for name in ("scores", "labels", "weights", "design", "rules", "history")
+    }
     kept = {name: values.take(np.array(rows, int)) for name, values in beside.items() if values is not None}
     left, right = (Keys(*side.columns) for side in keys)
     return replace(

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reviewapp.domain import DESIGN_COLUMNS
 from reviewapp.errors import InputError, Remedy
 from reviewapp.formats.adapters import HISTORY
 from reviewapp.formats.contents import check_rows, identify
@@ -121,7 +122,7 @@ def _clusters(layout: Layout, records: Sequence[Source], notes: list[str]) -> Cl
         rows = _without(rows, ~layout.tool.members(rows, roles), "put no record in a cluster", notes)
     rows = _without(rows, is_none(rows, roles["id"], records), "have no id", notes)
     alone = is_none(rows, roles["cluster"], least=2)
-    names, places = code_texts(rows.text(roles["cluster"]).fill_null(" ").chunks)
+    names, places = code_texts(rows.text(roles["cluster"]))
     codes = places.astype(np.int64)
     codes[alone] = len(names) + np.arange(np.count_nonzero(alone))
     if alone.any():
@@ -139,7 +140,8 @@ def _pairs(layout: Layout, records: Sequence[Source], notes: list[str], carries:
     # Fields can be most of a file. They tell records with no ids apart, and show if two tables are the same.
     sides = layout.sides if carries or "left" not in roles or tool.across else ({}, {})
     details = {name: column for name in DETAILS if tool is HISTORY and (column := layout.columns.first(name))}
-    rows = table.read([*roles.values(), *sides[0].values(), *sides[1].values(), *details.values()])
+    design = [name for name in DESIGN_COLUMNS if name in layout.columns.names and "weight" in roles]
+    rows = table.read([*roles.values(), *sides[0].values(), *sides[1].values(), *details.values(), *design])
     if tool.is_ours and table.delimiter:
         rows = replace(rows, cells=pa.table(list(map(unshield, rows.cells.columns)), rows.cells.column_names))
     if "left" in roles and not tool.is_ours:
@@ -221,6 +223,14 @@ def _with_answers(pairs: Pairs, rows: Rows, layout: Layout, notes: list[str]) ->
     scores, weights = (None if v is None or (len(v) and np.isnan(v).all()) else v for v in (scores, weights))
     is_distance = bool(layout.columns.told("distance") or file.told.get("lower_is_better"))
     rules = rows.text(roles["rule"]) if "rule" in roles else None
+    names = [name for name in DESIGN_COLUMNS if name in rows.cells.column_names and weights is not None]
+    design = pa.table({name: rows.floats(name) for name in names}) if names else None
     return replace(
-        pairs, scores=scores, labels=labels, weights=weights, rules=rules, lower_is_better=is_distance
+        pairs,
+        scores=scores,
+        labels=labels,
+        weights=weights,
+        design=design,
+        rules=rules,
+        lower_is_better=is_distance,
     )

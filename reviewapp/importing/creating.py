@@ -17,7 +17,7 @@ from reviewapp.formats.adapters import tool_columns
 from reviewapp.formats.links import read_links
 from reviewapp.formats.records import RecordsInput, read_records
 from reviewapp.importing.labels import Labelled, number_labels, store_labels
-from reviewapp.importing.matchers import default_name, describe_matcher, pairs_for_pool
+from reviewapp.importing.matchers import default_name, describe_matcher, pairs_for_pool, probes_for
 from reviewapp.keys.inputs import Clusters, Pairs, Source
 from reviewapp.keys.numbering import number_links
 from reviewapp.keys.register import Register
@@ -122,6 +122,9 @@ def draft(request: Request, progress: Progress) -> Draft:
         )
         pool = np.sort(np.concatenate([listed, found[locate(found, listed) < 0]]), kind="stable")
         notes.append(f"The built-in candidates added {counted(len(pool) - len(listed), 'pair')} to the pool.")
+    if matcher and output:
+        probes, their_table = probes_for(matcher, output, records, link_type, pool)
+        pool, tables = np.append(pool, probes), tables | their_table
     if not len(pool):
         notes.append(
             "Warning: the pool is empty, so there is no pair to review. Add a matcher, or review records."

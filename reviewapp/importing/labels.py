@@ -20,7 +20,8 @@ from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.review import imports
 from reviewapp.review.judgements import WITHDRAWN, checked_comment
-from reviewapp.review.labels import ANSWER_OF, pool_labels
+from reviewapp.review.labels import pool_labels
+from reviewapp.review.resolving import ANSWER_OF
 from reviewapp.review.simulation import oracle
 from reviewapp.stats.pairs import Codes, decode, encode, locate
 from reviewapp.store.models import JudgementRow, PairRow

@@ -1,6 +1,7 @@
 """Adding a matcher's output to a project, and removing it."""
 
 import hashlib
+from dataclasses import replace
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.domain import LinkType, Order, Progress, counted
+from reviewapp.domain import LinkType, Order, Progress, TrainedOn, counted
 from reviewapp.errors import InputError, Remedy
 from reviewapp.evaluation.outputs import as_output
 from reviewapp.formats.labels import Use
@@ -19,9 +20,18 @@ from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.review.configuring import FEATURE_INPUTS, features_of
 from reviewapp.review.rounds import cut_short
-from reviewapp.stats.clusters import pairs_inside, together
+from reviewapp.review.snapshot import training_table
+from reviewapp.stats.clusters import pairs_inside, random_pairs, together
 from reviewapp.stats.pairs import Codes, locate
-from reviewapp.store.matchers import Matcher, drop_matcher, find_matcher, list_matcher, matchers, output_table
+from reviewapp.store.matchers import (
+    Matcher,
+    declare_training,
+    drop_matcher,
+    find_matcher,
+    list_matcher,
+    matchers,
+    output_table,
+)
 from reviewapp.store.parts import staging
 from reviewapp.store.pool import (
     Features,
@@ -42,6 +52,7 @@ from reviewapp.tables.reading import TableInput, Upload
 # One bad cluster can imply billions of pairs. They are scored by counting, but cannot all join the pool.
 CLUSTER_PAIRS_A_RECORD = 30
 CLUSTER_PAIRS_AT_LEAST = 1_000_000
+PROBES = 2000  # About so many of the others are drawn into the pool.
 
 
 def read_output(tx: Transaction, given: TableInput, options: ReadOptions) -> PairSet | ClusterSet:
@@ -55,6 +66,22 @@ def pairs_for_pool(output: PairSet | ClusterSet, records: Register, link_type: L
         limit = max(CLUSTER_PAIRS_AT_LEAST, CLUSTER_PAIRS_A_RECORD * len(records))
         return pairs_inside(output.clusters, records.source, across_only, limit)
     return output.codes[across_sources(output.codes, records)] if across_only else output.codes
+
+
+def probes_for(
+    matcher: Matcher, output: PairSet | ClusterSet, records: Register, link_type: LinkType, pool: Codes
+) -> tuple[Codes, dict[str, pa.Table]]:
+    """A uniform sample of the clusters' pairs that the pool cannot hold, and the table that lists it."""
+    if isinstance(output, ClusterSet):
+        inside = records.inside(output.clusters, link_type)
+        if left_out := inside.count - int(inside.holds(pool).sum()):
+            codes = random_pairs(
+                inside.clusters, inside.source, min(PROBES * inside.count // left_out, 10**7)
+            )
+            codes = codes[locate(codes, pool) < 0]
+            represents = np.full(len(codes), left_out / max(len(codes), 1) - 1, dtype=np.float64)
+            return codes, {f"probes/{matcher.name}": pa.table({"code": codes, "represents": represents})}
+    return pool[:0], {}
 
 
 def across_sources(codes: Codes, records: Register) -> NDArray[np.bool_]:
@@ -72,6 +99,18 @@ def describe_matcher(name: str, output: PairSet | ClusterSet, threshold: float |
     )
 
 
+def stored_as(tx: Transaction, output: PairSet | ClusterSet) -> Matcher | None:
+    """The stored matcher that has this very output, and so the same history of training."""
+    output = as_output(output)
+    kinds = (
+        {matcher.threshold for matcher in matchers(tx)} - {None}
+        if getattr(output, "scores", None) is not None
+        else {None}
+    )
+    digests = {describe_matcher("any", output, threshold).digest for threshold in kinds}
+    return next((matcher for matcher in matchers(tx) if matcher.digest in digests), None)
+
+
 def default_name(given: TableInput, taken: set[str]) -> str:
     """A file's name without its endings, numbered if another matcher has it."""
     path = given if isinstance(given, str | PathLike) else given.name if isinstance(given, Upload) else ""
@@ -84,6 +123,7 @@ def add_matcher(
     given: TableInput,
     name: str | None,
     threshold: float | None,
+    trained_on: TrainedOn | None,
     options: ReadOptions,
     progress: Progress,
 ) -> list[str]:
@@ -95,9 +135,14 @@ def add_matcher(
         )
     while True:  # Again, if the fields change or another matcher is added meanwhile.
         with store.read() as tx:
-            if note := _already_stored(tx, matcher, named=bool(name)):
-                return [note]
+            if stored := _already_stored(tx, matcher, named=bool(name)):
+                break
             listed = pairs_for_pool(output, register(tx), tx.link_type)
+            probes, own = probes_for(
+                matcher, output, register(tx), tx.link_type, with_proposed(tx, listed)[0]
+            )
+            listed, training = np.append(listed, probes), training_table(tx, matcher.name)
+            own |= training | output_table(matcher, output)
             grown, _ = with_proposed(tx, listed)
             progress(f"Comparing {counted(len(grown), 'pair')}")
             values = (
@@ -106,7 +151,7 @@ def add_matcher(
             joined, tables = _pool_changes(tx, listed, grown, values)
             pool_seen, seen = tx.version("pool"), tx.version("matchers", *FEATURE_INPUTS)
         progress("Saving")
-        with staging(store.database, tables | output_table(matcher, output)) as staged, store.write() as tx:
+        with staging(store.database, tables | own) as staged, store.write() as tx:
             if tx.version("matchers", *FEATURE_INPUTS) != seen:
                 continue
             if tx.version("pool") == pool_seen:
@@ -114,13 +159,20 @@ def add_matcher(
             else:  # Labelled pairs have joined meanwhile, and hold the positions that were meant for these.
                 joined, again = _pool_changes(tx, listed, grown, values)
                 tx.put({name: table for name, table in staged.items() if name not in tables} | again)
-            list_matcher(tx, matcher)
+            list_matcher(tx, replace(matcher, trained_on=trained_on, after_labels=bool(training)))
             cut_short(tx, gently=True)
             tx.audit("matcher added", matcher.name)
         return [
             *output.notes,
             f"Added the matcher {matcher.name!r}: {counted(joined, 'new pair')} joined the pool.",
         ]
+    if trained_on in (None, stored.trained_on):
+        return [f"This output is already stored, as {stored.name!r}. Nothing was added."]
+    with store.write() as tx:
+        declare_training(tx, find_matcher(tx, stored.name).name, trained_on)
+        cut_short(tx, gently=True)
+        tx.audit("matcher's training declared", f"{stored.name}: {trained_on}")
+    return [f"This output is already stored, as {stored.name!r}. It now counts as trained on {trained_on}."]
 
 
 def remove_matcher(store: ProjectStore, name: str) -> None:
@@ -146,10 +198,10 @@ def _pool_changes(
     return len(codes) - len(pool_codes(tx)), tables
 
 
-def _already_stored(tx: Transaction, matcher: Matcher, *, named: bool) -> str | None:
+def _already_stored(tx: Transaction, matcher: Matcher, *, named: bool) -> Matcher | None:
     for stored in matchers(tx):
         if stored.digest == matcher.digest and (stored.name == matcher.name or not named):
-            return f"This output is already stored, as {stored.name!r}. Nothing was added."
+            return stored
         if stored.name == matcher.name:
             raise InputError(
                 f"Another matcher is called {matcher.name!r}.", Remedy("To name this one", matcher="NAME")

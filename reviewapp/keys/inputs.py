@@ -55,6 +55,7 @@ class Pairs(Links):
     scores: NDArray[np.float64] | None = None
     labels: NDArray[np.int8] | None = None  # `Label` values; a blank is UNSEEN.
     weights: NDArray[np.float64] | None = None
+    design: pa.Table | None = None  # The `DESIGN_COLUMNS` that go with the weights.
     lower_is_better: bool = False
     across: bool = False  # With no source column, the format still says that the sides are two tables.
     first_row: int | None = None  # The ids are row numbers from this one, of records that were not given.

@@ -32,6 +32,7 @@ class PairSet:
     rules: pa.ChunkedArray | None = None
     notes: tuple[str, ...] = ()
     lower_is_better: bool = False  # The scores are distances.
+    design: pa.Table | None = None
 
     def signed(self, score: Score) -> Score:
         """To a scale on which higher is always better, or back."""
@@ -90,9 +91,8 @@ def pair_set(pairs: Pairs, left: Integers, right: Integers, register: Register) 
     labels = None if pairs.labels is None else pairs.labels[rows]
     if labels is not None and starts is not None:
         labels = _agreed(labels, starts, codes, pairs, register)
-    rules = None
-    if pairs.rules is not None:
-        rules = pairs.rules.take(pa.array(rows if starts is None else np.minimum.reduceat(rows, starts)))
+    firsts = rows if starts is None else np.minimum.reduceat(rows, starts)
+    rules, design = (None if each is None else each.take(firsts) for each in (pairs.rules, pairs.design))
     distinct = codes if starts is None else codes[starts]
     if pairs.whole_entities:
         if labels is not None:
@@ -104,7 +104,15 @@ def pair_set(pairs: Pairs, left: Integers, right: Integers, register: Register) 
         return ClusterSet(pairs.origin, clusters, None, notes, whole_entities=True)
     scores = best(pairs.scores, np.fmin if pairs.lower_is_better else np.fmax)
     return PairSet(
-        pairs.origin, distinct, scores, labels, best(pairs.weights), rules, notes, pairs.lower_is_better
+        pairs.origin,
+        distinct,
+        scores,
+        labels,
+        best(pairs.weights),
+        rules,
+        notes,
+        pairs.lower_is_better,
+        design,
     )
 
 

@@ -23,7 +23,10 @@ def percent(value: float | None, digits: int = 1) -> str:
 
 
 def with_interval(figure: Interval, form: Callable[[float | None], str] = decimal) -> str:
-    return form(figure.value) + (f" ({interval})" if (interval := spread(figure, form)) else "")
+    interval = spread(figure, form)
+    if figure.value is None and interval:  # No label speaks for enough of it.
+        return f"somewhere from {interval}"
+    return form(figure.value) + (f" ({interval})" if interval else "")
 
 
 def whole(value: float | None) -> str:

@@ -5,11 +5,13 @@ from typing import Any
 
 from reviewapp.domain import Label, LinkType, Order, Status
 from reviewapp.evaluation.requirements import Check
+from reviewapp.report import wording
 from reviewapp.report.results import Score
 from reviewapp.review.adjudication import contradictions
 from reviewapp.review.history import status_counts
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.record_reviews import reviewed_records
+from reviewapp.review.snapshot import labelled_sample
 from reviewapp.store.transaction import Transaction
 
 
@@ -19,11 +21,17 @@ class MatcherStatus:
     score: Score
     margin: float | None  # Half the width of the F1 interval.
     labels_needed: int | None  # About how many more, to reach the target margin.
+    advice: str  # That in words, or what stands in the way.
     checks: list[Check]
 
     def to_dict(self) -> dict[str, Any]:
         targets = [check.to_dict() for check in self.checks]
-        needs = {"margin": self.margin, "labels_needed": self.labels_needed, "targets": targets}
+        needs = {
+            "margin": self.margin,
+            "labels_needed": self.labels_needed,
+            "advice": self.advice,
+            "targets": targets,
+        }
         return {"name": self.name, **needs, "score": self.score.to_dict()}
 
 
@@ -50,6 +58,8 @@ class Overview:
     records: dict[str, int]  # By source.
     counts: Counts
     target_margin: float
+    error_rate: float | None  # Of the reviewers' answers to pairs, as rechecks have measured it.
+    mistakes: str  # That in words.
     matchers: list[MatcherStatus]
 
     def to_dict(self) -> dict[str, Any]:
@@ -79,9 +89,16 @@ def overview(tx: Transaction, scores: list[Score]) -> Overview:
         records={source["name"]: source["size"] for source in tx.project.sources},
         counts=counts,
         target_margin=settings.target_margin,
+        error_rate=(rate := labelled_sample(tx).error_rate).measured,
+        mistakes=wording.mistakes(rate),
         matchers=[
             MatcherStatus(
-                s.name, s, s.margin, s.labels_needed(settings.target_margin), s.check(settings.targets)
+                s.name,
+                s,
+                s.margin,
+                s.labels_needed(settings.target_margin),
+                wording.advice(s, settings.target_margin),
+                s.check(settings.targets),
             )
             for s in scores
         ],

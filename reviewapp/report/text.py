@@ -42,7 +42,8 @@ def _counts(score: Evaluation) -> str:
     lines.append(f"Candidates listed: {assessment.candidates.predicted.count}")
     matches = score.matches
     if score.basis is Basis.ESTIMATED and matches.value is not None:
-        lines.append(f"True matches in the pool: {with_interval(matches, numbers.whole)}")
+        where = "" if assessment.sees_all_matches else " in the pool"
+        lines.append(f"True matches{where}: {with_interval(matches, numbers.whole)}")
     return "\n".join(lines)
 
 
@@ -61,9 +62,6 @@ def _entities(score: Evaluation) -> Iterable[str]:
     if clusters := score.clusters:
         yield f"Clusters: {clusters.wrong_merges} wrong merges, {clusters.wrong_splits} wrong splits"
     rows = []
-    if review := score.record_review:
-        figures = [with_interval(getattr(review.estimate, key)) for key in HEADLINE_MEASURES]
-        rows.append([f"From {review.estimate.records:,} record reviews", *figures])
     for side, other in score.disagreement.items():
         rows.append([f"Split pairs {wording.SPLIT_AS[side]}", *_headline_figures(other)])
     if rows:

@@ -1,14 +1,14 @@
 """What the figures mean and what they cover, in words that a reader cannot take for more than they are."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from reviewapp.domain import Basis, Interval, Label, LinkType, counted
+from reviewapp.domain import Basis, Interval, Label, LinkType, TrainedOn, counted
 from reviewapp.evaluation.assessment import Assessment
 from reviewapp.evaluation.comparison import ComparisonVerdict, Contrast, PairedEvaluation
-from reviewapp.evaluation.entities import RecordReview
 from reviewapp.evaluation.glossary import LIMITED_BY_THE_POOL, MEASURES
 from reviewapp.evaluation.result import Evaluation
 from reviewapp.keys.sets import ClusterSet
@@ -16,6 +16,10 @@ from reviewapp.report.numbers import cut, percent, signed, with_interval
 from reviewapp.stats.clusters import connect, together
 from reviewapp.stats.measures import FORMULAS
 from reviewapp.stats.pair_groups import Inside, Listed, common
+
+if TYPE_CHECKING:
+    from reviewapp.stats.estimate import Estimate
+    from reviewapp.stats.mistakes import ErrorRate
 
 LABELLED_ONLY = (
     "This is not the matcher's true accuracy. These figures are counted on the labelled pairs only, which "
@@ -40,14 +44,76 @@ def limit(assessment: Assessment, measure: str) -> str:
 
 
 def headline(score: Evaluation) -> str:
-    return _findings(score.assessment) + _from_records(score.record_review)
+    return _findings(score.assessment)
 
 
 def notes(score: Evaluation) -> list[str]:
-    assessment, estimate = score.assessment, score.assessment.confusion.estimate
-    said = [*cautions(score), recall_covers(assessment), *(estimate.notes if estimate else ())]
+    assessment = score.assessment
+    said = [*cautions(score), recall_covers(assessment), *_about_the_estimate(score)]
     said += [*assessment.output.notes, *assessment.truth.notes, *reading(assessment)]
     return list(dict.fromkeys([*said, true_negatives(assessment)]))
+
+
+def _about_the_estimate(score: Evaluation) -> Iterator[str]:
+    assessment, estimate = score.assessment, score.assessment.confusion.estimate
+    if estimate is None or score.error_rate is None:
+        return
+    yield mistakes(score.error_rate)
+    yield from _obstacles(estimate)
+    if assessment.trained_on:
+        which = (
+            "the train split" if assessment.trained_on is TrainedOn.TRAIN else "all the labels of its time"
+        )
+        yield f"It was trained on {which}. Those labels count for their own pairs only."
+    if assessment.optimism:
+        yield "This threshold was chosen on the labels that score it, and the figures are corrected for that."
+    if (bound := estimate.recall_bound) is not None and bound < (estimate.recall.low or 0) - 0.01:
+        yield (
+            "Few of the many unlikely pairs were drawn, so the interval for recall assumes that true matches "
+            "whose records look nothing alike are rare. Without that assumption, the labels show only "
+            f"that recall within the pool is at least {math.floor(bound * 100) / 100:.2f}."
+        )
+
+
+def _obstacles(estimate: "Estimate") -> Iterator[str]:
+    """What widens the intervals, beyond the size of the sample."""
+    if unknown := round(estimate.predicted.unknown):
+        withheld = ", and no single value is given" if estimate.f1.value is None else ""
+        yield (
+            f"Predicted matches outside the pool: {unknown:,}. No label speaks for them, so the intervals "
+            f"span all that they could be{withheld}. "
+            "Add this matcher to the project (add-matcher) and review some more."
+        )
+    if estimate.late:
+        yield (
+            f"New pairs that have had no chance to be drawn yet: {estimate.late:,}. The intervals span all "
+            "that they could be. Review some more in the hard-first or uniform order."
+        )
+    if estimate.unsure:
+        yield (
+            f"Unsure, disputed or skipped pairs: {estimate.unsure:,}. The intervals span both answers for "
+            "them and for the pairs that they stand for. Settle them to narrow the intervals."
+        )
+
+
+def advice(score: Evaluation, target: float) -> str:
+    """What it takes to bring the F1 margin down to `target`."""
+    needed, estimate = score.labels_needed(target), score.assessment.confusion.estimate
+    if needed is not None:
+        return f"The target of ±{target:g} {f'needs about {needed:,} more answers' if needed else 'is met'}."
+    obstacles = " ".join(_obstacles(estimate)) if estimate else ""
+    return f"How many more answers the target of ±{target:g} needs cannot be told yet. {obstacles}".strip()
+
+
+def mistakes(rate: "ErrorRate") -> str:
+    shared = "A mistake that every reviewer shares cannot be seen."
+    if rate.measured is None:
+        return f"No label has been rechecked, so the reviewers' error rate is not known. {shared}"
+    outvoted, checked = counted(round(rate.mistakes), "answer"), counted(rate.rechecked, "label")
+    return (
+        f"Reviewers' error rate: {percent(rate.measured)} ({outvoted} outvoted, {checked} checked again). "
+        f"The estimates allow for it. {shared}"
+    )
 
 
 def summary(contrast: Contrast) -> str:
@@ -84,7 +150,7 @@ def comparison_notes(comparison: PairedEvaluation[Any]) -> list[str]:
 
 def _findings(assessment: Assessment) -> str:
     confusion = assessment.confusion
-    precision, recall = (confusion.figures.measure(FORMULAS[key]) for key in ("precision", "recall"))
+    precision, recall = (assessment.figures.measure(FORMULAS[key]) for key in ("precision", "recall"))
     tp, fp, fn = confusion.tp.count, confusion.fp.count, confusion.fn.count
     if confusion.basis is Basis.LABELLED_ONLY:
         judged = assessment.truth.judged
@@ -94,7 +160,7 @@ def _findings(assessment: Assessment) -> str:
             f"On the {counted(judged.count, 'labelled pair')} only, {tp:,} of {tp + fp:,} predicted matches "
             f"are right, and {tp:,} of {tp + fn:,} matches are found. This is not its true accuracy."
         )
-    if precision.value is not None:
+    if precision.low is not None:
         size = tp + fp if confusion.basis is Basis.EXACT else confusion.predicted.count
         judged_only = " that the truth covers" if size < confusion.predicted.count else ""
         right = f"{_roughly(precision)} are right"
@@ -107,30 +173,22 @@ def _findings(assessment: Assessment) -> str:
         )
     if confusion.only_predicted:
         return f"{first} The labels do not show how many matches it misses."
-    if recall.value is None:
+    if recall.low is None:
         return f"{first} No true matches are known."
     if assessment.is_upper_bound:
         return f"{first} It finds at most {_roughly(recall)} of the true matches."
-    where = "" if confusion.basis is Basis.EXACT else " in the pool"
+    where = "" if confusion.basis is Basis.EXACT or assessment.sees_all_matches else " in the pool"
     return f"{first} It finds {_roughly(recall)} of the true matches{where}."
 
 
 def _roughly(figure: Interval) -> str:
     """For a sentence that is read without its interval: the range, wherever one figure would mislead."""
-    if figure.value is None or figure.low is None or figure.high is None or figure.low == figure.high:
+    if figure.low is None or figure.high is None or figure.low == figure.high:
         return percent(figure.value)
-    width, is_extreme = figure.high - figure.low, min(figure.value, 1 - figure.value) < 0.001
-    if width > (0.01 if is_extreme else 0.2):
+    is_extreme = figure.value is not None and min(figure.value, 1 - figure.value) < 0.001
+    if figure.value is None or figure.high - figure.low > (0.01 if is_extreme else 0.2):
         return f"{math.floor(100 * figure.low)}% to {math.ceil(100 * figure.high)}%"
     return f"about {percent(figure.value)}"
-
-
-def _from_records(review: RecordReview | None) -> str:
-    """What follows the headline."""
-    if review is None or review.estimate.recall.value is None:
-        return ""
-    records, recall = counted(review.estimate.records, "random record"), review.estimate.recall
-    return f" By reviews of {records}, it finds {with_interval(recall, percent)} of all true matches."
 
 
 def method(assessment: Assessment) -> str:
@@ -165,6 +223,11 @@ def recall_covers(assessment: Assessment) -> str:
             "Recall covers the pool that the weights came from. If that held only a matcher's own output, "
             f"the figure is an upper bound.{unlisted if assessment.candidates.only_predicted else ''}"
         )
+    if assessment.sees_all_matches:
+        return (
+            "Recall covers all true matches, also those outside the pool, as far as reviewers found them in "
+            f"{counted(len(truth.project.reviewed_records), 'record review')}."
+        )
     if truth.project.widened:
         return (
             "Recall covers the pool, which holds the built-in candidates as well as any matchers' output. "
@@ -191,7 +254,7 @@ def true_negatives(assessment: Assessment) -> str:
 
 def cautions(score: Evaluation) -> list[str]:
     """What a reader must know before trusting the figures."""
-    assessment, review = score.assessment, score.record_review
+    assessment = score.assessment
     confusion, project = assessment.confusion, assessment.truth.project
     said = []
     if project and project.simulated:
@@ -202,12 +265,20 @@ def cautions(score: Evaluation) -> list[str]:
         said.append(confusion.shortfall)
     if assessment.is_upper_bound or confusion.only_predicted:
         said.append(recall_covers(assessment))
-    if review and review.missed:
+    if assessment.looks_trained:
         said.append(
-            "The pool misses matches: by the record reviews it holds "
-            f"{with_interval(review.pool_completeness, percent)} of them. Recall within the pool overstates "
-            f"recall over all records, which they put at {with_interval(review.estimate.recall, percent)}."
+            "It fits the labels so well that it seems to have been trained on them, so they cannot estimate "
+            "its accuracy. If it was not, say --trained-on none. If it saw only the train split, say "
+            "--trained-on train. Otherwise add it to the project (add-matcher) and review some more: "
+            "only answers given after that count toward its estimate."
         )
+    elif assessment.trained_on and confusion.basis is Basis.LABELLED_ONLY:
+        said.append(
+            "It was trained on these labels, so they cannot estimate its accuracy. With it added to the "
+            "project (add-matcher), review some more: the queue draws fresh pairs for it."
+        )
+    if project and confusion.estimate and confusion.estimate.predicted.unknown:
+        said.append(next(_obstacles(confusion.estimate)))
     if confusion.basis is Basis.EXACT and confusion.unjudged.count:
         said.append(
             f"{confusion.unjudged.count:,} of the {confusion.predicted.count:,} predicted matches are "

@@ -11,8 +11,9 @@ from reviewapp.errors import InputError
 from reviewapp.review import judgements
 from reviewapp.review.history import Judgement, Page, judgements_of, page_of
 from reviewapp.review.imports import whole_labels
-from reviewapp.review.labels import ANSWER_OF, IS_RULING, RULINGS, pair_ids, pool_labels
+from reviewapp.review.labels import IS_RULING, pair_ids, pool_labels
 from reviewapp.review.records import pairable
+from reviewapp.review.resolving import ANSWER_OF, RULINGS
 from reviewapp.stats.contradictions import Contradictions
 from reviewapp.stats.pairs import encode
 from reviewapp.store.models import JudgementRow, PairRow

@@ -58,6 +58,14 @@ def _apply(tx: Transaction, old: Settings, new: Settings) -> None:
     if (new.reviews_per_pair, new.overlap) != (old.reviews_per_pair, old.overlap):
         drawn = select(PairRow.id).where(PairRow.project_id == tx.project_id, PairRow.rank.is_not(None))
         settle(tx, tx.connection.scalars(drawn).all())
+    if new.rechecks != old.rechecks:
+        in_doubt = (PairRow.rechecks > 0) | (PairRow.dissenting > 0) | PairRow.split
+        settle(
+            tx,
+            tx.connection.scalars(
+                select(PairRow.id).filter_by(project_id=tx.project_id).where(in_doubt)
+            ).all(),
+        )
     tx.audit("settings changed", ", ".join(name for name in vars(new) if vars(new)[name] != vars(old)[name]))
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from sqlalchemy import Select, and_, bindparam, func, select
 
 from reviewapp.domain import Answer, Kind, Record, Status, TaskState
-from reviewapp.review.labels import IS_RULING, NOT_SET_ASIDE
+from reviewapp.review.labels import NOT_SET_ASIDE, OF_TASK
 from reviewapp.review.loans import LARGEST_ID
 from reviewapp.store.models import JudgementRow, PairRow, TaskRow, UserRow
 from reviewapp.store.records import record, register, shown_table
@@ -165,18 +165,12 @@ def _all_judgements() -> Select[*tuple[Any, ...]]:
 
 
 def _own_answers(tx: Transaction, reviewer: str) -> Select[*tuple[Any, ...]]:
-    own_vote = and_(
-        JudgementRow.pair_id == TaskRow.pair_id,
-        JudgementRow.reviewer_id == TaskRow.reviewer_id,
-        JudgementRow.standing,
-        ~IS_RULING,
-    )
     pair = (PairRow.left_record, PairRow.right_record)
     return (
         select(TaskRow.id, *pair, JudgementRow.answer, JudgementRow.comment, TaskRow.changed_at)
         .add_columns(JudgementRow.kind)
         .join_from(TaskRow, PairRow)
-        .outerjoin(JudgementRow, own_vote)
+        .outerjoin(JudgementRow, OF_TASK)
         .where(TaskRow.project_id == tx.project_id, TaskRow.state != TaskState.OPEN)
         .where(TaskRow.reviewer_id == (find_user(tx.connection, reviewer) or 0))
         .order_by(TaskRow.changed_at.desc(), TaskRow.id.desc())

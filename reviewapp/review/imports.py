@@ -222,4 +222,4 @@ def _in_place_of(new: NewJudgement, old: Vote | None, is_history: bool) -> NewJu
 
 
 def _identity(judgement: NewJudgement | Vote) -> tuple[object, ...]:
-    return seat(judgement), judgement.reviewer_id, judgement.answer, judgement.made_at
+    return seat(judgement)[:2], judgement.reviewer_id, judgement.answer, judgement.made_at

@@ -10,7 +10,8 @@ from sqlalchemy import Row, bindparam, exists, insert, select, update
 
 from reviewapp.domain import Answer, ImportState, Kind, TaskState
 from reviewapp.errors import InputError
-from reviewapp.review.labels import IDS, IS_RULING, RULINGS, batches, settle
+from reviewapp.review.labels import IDS, IS_RULING, IS_VOTE, batches, settle
+from reviewapp.review.resolving import RULINGS
 from reviewapp.store.models import ImportRow, JudgementRow, RecordTaskRow, TaskRow, now
 from reviewapp.store.transaction import Transaction
 
@@ -23,7 +24,8 @@ _RETIRE = (
     update(JudgementRow).where(JudgementRow.pair_id.in_(IDS), JudgementRow.standing).values(standing=False)
 )
 _RETIRE_RULING = _RETIRE.where(IS_RULING)
-_RETIRE_VOTE = _RETIRE.where(JudgementRow.reviewer_id == bindparam("reviewer"), ~IS_RULING)
+_RETIRE_VOTE = _RETIRE.where(JudgementRow.reviewer_id == bindparam("reviewer"), IS_VOTE)
+_RETIRE_RECHECK = _RETIRE.where(JudgementRow.recheck_task_id == bindparam("task"))
 _APPEND = insert(JudgementRow.metadata.tables["judgements"])
 WITHDRAWN = exists().where(
     ImportRow.id == JudgementRow.import_id,
@@ -60,11 +62,13 @@ class NewJudgement:
     made_at: datetime = field(default_factory=now)
     standing: bool = True
     import_id: int | None = None
+    recheck_task_id: int | None = None
 
 
-def seat(judgement: NewJudgement | Vote) -> tuple[int, int | None]:
-    """A pair has one standing vote from each reviewer, and one standing ruling from anyone."""
-    return judgement.pair_id, None if judgement.kind in RULINGS else judgement.reviewer_id
+def seat(judgement: NewJudgement | Vote) -> tuple[int, int | None, object]:
+    """A pair has one standing vote from each reviewer, one standing ruling from anyone, and any rechecks."""
+    turn = (judgement.recheck_task_id or judgement.made_at) if judgement.kind == Kind.RECHECK else None
+    return judgement.pair_id, None if judgement.kind in RULINGS else judgement.reviewer_id, turn
 
 
 def checked_comment(comment: str | None) -> str | None:
@@ -80,8 +84,11 @@ def append(tx: Transaction, judgements: Sequence[NewJudgement]) -> None:
         return
     latest = {seat(each): each for each in judgements if each.standing}
     pairs_of = defaultdict(list)
-    for pair, reviewer in latest:
-        pairs_of[reviewer].append(pair)
+    for (pair, reviewer, turn), each in latest.items():
+        if turn is None:
+            pairs_of[reviewer].append(pair)
+        elif each.recheck_task_id:
+            tx.run(_RETIRE_RECHECK, ids=[pair], task=each.recheck_task_id)
     for reviewer, pairs in pairs_of.items():
         for ids in batches(pairs):
             tx.run(_RETIRE_VOTE if reviewer else _RETIRE_RULING, ids=ids, reviewer=reviewer)
@@ -91,11 +98,6 @@ def append(tx: Transaction, judgements: Sequence[NewJudgement]) -> None:
     ]
     tx.connection.execute(_APPEND, rows)
     settle(tx, list({each.pair_id for each in judgements}))
-
-
-def withdraw(tx: Transaction, pair_id: int, reviewer_id: int, kind: Kind) -> None:
-    tx.run(_RETIRE_VOTE.where(JudgementRow.kind == kind), ids=[pair_id], reviewer=reviewer_id)
-    settle(tx, [pair_id])
 
 
 def take_back(tx: Transaction, votes: Collection[Vote], *, restore: bool = True) -> None:

@@ -1,9 +1,10 @@
-"""What a pair's judgements come to."""
+"""Keeping each pair's row in step with its judgements, and reading the rows back as arrays."""
 
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import blake2s
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sqlalchemy import (
     Integer,
     String,
     bindparam,
+    case,
     cast,
     exists,
     func,
@@ -23,27 +25,37 @@ from sqlalchemy import (
     update,
 )
 
-from reviewapp.domain import Answer, Kind, Label, Status, TaskState
+from reviewapp.domain import Kind, Label, TaskState
+from reviewapp.evaluation.training import TRAIN_SHARE
+from reviewapp.review.resolving import MOST_RECHECKS, RULINGS, Rechecks, resolve
+from reviewapp.stats.mistakes import Votes
 from reviewapp.stats.pairs import decode
 from reviewapp.store.models import JudgementRow, PairRow, SetAsideRow, TaskRow
 from reviewapp.store.pool import Positions, pool_codes
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import Transaction
 
-RULINGS = (Kind.RULING, Kind.CORRECTION)
-LABEL_OF = {Answer.MATCH: Label.MATCH, Answer.NON_MATCH: Label.NON_MATCH, Answer.UNSURE: Label.UNSURE}
-ANSWER_OF = {label: answer for answer, label in LABEL_OF.items()}
-# An unsure pair goes to someone else. After this many unsure answers it is left for adjudication.
-UNSURE_LIMIT = 2
-
 QUEUED = PairRow.wanted > literal_column("0")  # A literal, or the partial index is not used.
 IS_RULING = or_(*(JudgementRow.kind == kind for kind in RULINGS))
+IS_VOTE = ~IS_RULING & (JudgementRow.kind != Kind.RECHECK)  # A reviewer has one on a pair.
+OF_TASK = (
+    (JudgementRow.pair_id == TaskRow.pair_id)
+    & (JudgementRow.reviewer_id + 0 == TaskRow.reviewer_id)
+    & JudgementRow.standing
+    & ((JudgementRow.recheck_task_id == TaskRow.id) | (TaskRow.kind != Kind.RECHECK) & IS_VOTE)
+)
+"""Joins a task to the answer that stands for it."""
 # Setting a reviewer aside silences their votes. A coordinator's rulings stand.
 NOT_SET_ASIDE = IS_RULING | ~exists().where(
     SetAsideRow.project_id == JudgementRow.project_id, SetAsideRow.user_id == JudgementRow.reviewer_id
 )
 IDS = bindparam("ids", expanding=True, type_=PairRow.id.type)
 _COUNTING = (JudgementRow.pair_id == PairRow.id) & JudgementRow.standing & NOT_SET_ASIDE
+_RECHECKS_DONE = (
+    select(func.count())
+    .where(TaskRow.pair_id == PairRow.id, TaskRow.kind == Kind.RECHECK, TaskRow.state != TaskState.OPEN)
+    .scalar_subquery()
+)
 _JUDGED = (
     select(
         PairRow.id,
@@ -53,43 +65,17 @@ _JUDGED = (
         exists().where(
             TaskRow.pair_id == PairRow.id, TaskRow.state != TaskState.OPEN, TaskRow.kind == Kind.REVIEW
         ),
+        PairRow.rechecks,
+        _RECHECKS_DONE,
         JudgementRow.kind,
         JudgementRow.answer,
     )
     .outerjoin_from(PairRow, JudgementRow, _COUNTING)
     .where(PairRow.id.in_(IDS))
+    .order_by(JudgementRow.id + 0)
 )
 _SETTLE = update(PairRow).where(PairRow.id.in_(IDS))
 _RANK = update(PairRow).where(PairRow.id == bindparam("pair"), PairRow.rank.is_(None))
-
-
-@dataclass(frozen=True)
-class Outcome:
-    label: int
-    status: Status
-    wanted: int
-    split: bool
-    known: bool
-
-
-def resolve(judgements: Sequence[tuple[str, str]], *, reviews: int, skipped: bool = False) -> Outcome:
-    """From the (kind, answer) of each standing judgement. A label stands until someone disagrees."""
-    votes = [answer for kind, answer in judgements if kind not in (*RULINGS, Kind.CHECK)]
-    sure = [answer for answer in votes if answer != Answer.UNSURE]
-    split = len(set(sure)) > 1
-    for kind, answer in judgements:
-        if kind in RULINGS:
-            decided = answer != Answer.UNSURE
-            status = Status.LABELLED if decided else Status.UNDECIDABLE
-            return Outcome(LABEL_OF[Answer(answer)].value, status, 0, split, decided)
-    wanted = 0 if len(votes) - len(sure) >= max(UNSURE_LIMIT, reviews) else max(0, reviews - len(sure))
-    if sure and not split:
-        imported = (Kind.IMPORT, sure[0]) in judgements
-        return Outcome(LABEL_OF[Answer(sure[0])].value, Status.LABELLED, wanted, False, imported)
-    if not votes and not skipped:
-        return Outcome(Label.UNSEEN.value, Status.WAITING, wanted, False, False)
-    status = Status.DISPUTED if split else Status.UNSURE if votes else Status.SKIPPED
-    return Outcome(Label.UNSURE.value, status, wanted, split, False)
 
 
 def reviews_asked(settings: Settings, position: int, rank: int | None) -> int:
@@ -113,20 +99,40 @@ def settle(tx: Transaction, pair_ids: Sequence[int]) -> None:
             judgements[tuple(pair)] += [(kind, answer)] if kind else []
         # Many pairs stand alike, and each such group takes one statement.
         alike = defaultdict(list)
-        for (pair_id, position, rank, skipped, served), given in judgements.items():
-            alike[tuple(given), reviews_asked(tx.settings, position, rank), skipped, served].append(pair_id)
-        for (said, reviews, skipped, served), group in alike.items():
-            outcome = resolve(said, reviews=reviews, skipped=skipped)
+        for (pair_id, position, rank, skipped, served, asked, done), given in judgements.items():
+            rechecks = Rechecks(asked, done) if tx.settings.rechecks else None
+            reviews = reviews_asked(tx.settings, position, rank)
+            alike[tuple(given), reviews, skipped, rechecks, served].append(pair_id)
+        for (said, reviews, skipped, rechecks, served), group in alike.items():
+            outcome = resolve(said, reviews=reviews, skipped=skipped, rechecks=rechecks)
             tx.run(_SETTLE, ids=group, served=served, **vars(outcome))
     tx.stamp_labels()
 
 
-def pair_ids(tx: Transaction, positions: Positions) -> list[int]:
-    """The row of the pair at each position, made if it has none yet."""
+def ask_again(tx: Transaction, positions: Positions) -> None:
+    """Queues one more recheck of each."""
+    ids = list(_existing(tx, positions).values())
+    for some in batches(ids):
+        tx.run(_SETTLE.values(rechecks=_RECHECKS_DONE + 1), ids=some)
+    settle(tx, ids)
+
+
+def pair_ids(tx: Transaction, positions: Positions, *, drawn_with: int | None = None) -> list[int]:
+    """The row of each pair that is about to be judged, made if it has none yet.
+
+    They are hand-picked, unless they come from the review of a record that was `drawn_with` them.
+    """
     found = _existing(tx, positions)
+    origin: dict[str, object] = {"hand_picked": drawn_with is None}
+    for some in batches(list(found.values())):
+        tx.run(_SETTLE.where(PairRow.label == Label.UNSEEN.value), ids=some, **origin)
+    if (
+        drawn_with is not None
+    ):  # A sampling unit is not split, or its train half would speak for its test half.
+        origin["train"] = _in_train(tx, f"record {drawn_with}")
     if new := {position: None for position in positions.tolist() if position not in found}:
         made = insert(PairRow).returning(PairRow.position, PairRow.id)
-        found.update(tx.connection.execute(made, _new_rows(tx, new)).all())
+        found.update(tx.connection.execute(made, [row | origin for row in _new_rows(tx, new)]).all())
     return [found[position] for position in positions.tolist()]
 
 
@@ -148,6 +154,10 @@ def _existing(tx: Transaction, positions: Positions) -> dict[int, int]:
     return {position: pair for query in queries for position, pair in tx.connection.execute(query)}
 
 
+def _in_train(tx: Transaction, unit: str) -> bool:
+    return blake2s(f"{tx.project.seed} {unit}".encode()).digest()[0] < 256 * TRAIN_SHARE
+
+
 def _new_rows(tx: Transaction, ranks: Mapping[int, int | None]) -> list[dict[str, object]]:
     blank = {"project_id": tx.project_id, **vars(resolve([], reviews=0))}
     lefts, rights = decode(pool_codes(tx)[list(ranks)])
@@ -158,6 +168,7 @@ def _new_rows(tx: Transaction, ranks: Mapping[int, int | None]) -> list[dict[str
             "left_record": left,
             "right_record": right,
             "rank": rank,
+            "train": _in_train(tx, f"pair {position}"),
             "wanted": reviews_asked(tx.settings, position, rank),
         }
         for (position, rank), left, right in zip(ranks.items(), lefts.tolist(), rights.tolist(), strict=True)
@@ -171,28 +182,60 @@ class PoolLabels:
     labels: NDArray[np.int8]
     taken: NDArray[np.bool_]  # Judged or queued.
     served: NDArray[np.bool_]
+    train: NDArray[np.bool_]
+    hand_picked: NDArray[np.bool_]
+    recheckable: NDArray[np.bool_]
     split: Positions
+    votes: Votes
+
+
+def _at_most_15(count: Any) -> Any:
+    return case((count > 15, 15), else_=count)
+
+
+# Each takes four bits of one integer, below the pair's position.
+_PACKED = {
+    "label": PairRow.label - Label.UNSEEN.value,
+    "wanted": _at_most_15(PairRow.wanted),
+    "agreeing": _at_most_15(PairRow.agreeing),
+    "dissenting": _at_most_15(PairRow.dissenting),
+    "flags": cast(PairRow.served, Integer)
+    + 2 * cast(PairRow.train, Integer)
+    + 4 * cast(PairRow.hand_picked, Integer)
+    + 8 * cast(PairRow.split, Integer),
+    "held": cast((PairRow.recheck_due > 0) | (PairRow.rechecks >= MOST_RECHECKS), Integer),
+}
 
 
 def pool_labels(tx: Transaction) -> PoolLabels:
-    def build() -> PoolLabels:
-        # Every pair as one integer, and all in one text. With 100,000 labels, fetching rows instead added
-        # over a second to each report, and made answers beside it wait 0.3 s instead of 0.02 s.
-        packed = (
-            cast(PairRow.position, BigInteger) * 32
-            + cast(PairRow.served, Integer) * 16
-            + (PairRow.label + 2) * 4
-            + cast(PairRow.split, Integer) * 2
-            + cast(PairRow.wanted > 0, Integer)
-        )
-        query = select(func.aggregate_strings(cast(packed, String), " "))
-        text = tx.connection.scalar(query.where(PairRow.project_id == tx.project_id))
-        rows = np.fromstring(text or "", dtype=np.int64, sep=" ")
-        # A pair with no row is unseen, which packs as 0.
-        state = np.zeros(len(pool_codes(tx)), dtype=np.int8)
-        state[rows >> 5] = rows & 31
-        labels = (state >> 2 & 3) - np.int8(2)
-        taken = (state & 1 > 0) | (labels != Label.UNSEEN)
-        return PoolLabels(labels, taken, served=state & 16 > 0, split=np.flatnonzero(state & 2))
+    return tx.cached("labels", ["labels", "pool"], lambda: _read_pool_labels(tx))
 
-    return tx.cached("labels", ["labels", "pool"], build)
+
+def _read_pool_labels(tx: Transaction) -> PoolLabels:
+    # Every pair as one integer, and all in one text. With 100,000 labels, fetching rows instead added
+    # over a second to each report, and made answers beside it wait 0.3 s instead of 0.02 s.
+    packed: Any = cast(PairRow.position, BigInteger)
+    for column in reversed(_PACKED.values()):
+        packed = packed * 16 + column
+    query = select(func.aggregate_strings(cast(packed, String), " "))
+    text = tx.connection.scalar(query.where(PairRow.project_id == tx.project_id))
+    rows = np.sort(np.fromstring(text or "", dtype=np.int64, sep=" "))
+    positions = rows >> 4 * len(_PACKED)
+    label, wanted, agreeing, dissenting, flags, held = (rows >> 4 * at & 15 for at in range(len(_PACKED)))
+
+    def by_position(values: NDArray[Any], dtype: type = np.bool_) -> NDArray[Any]:
+        spread: NDArray[Any] = np.zeros(len(pool_codes(tx)), dtype=dtype)
+        spread[positions] = values
+        return spread
+
+    voted = agreeing > 0
+    return PoolLabels(
+        labels=by_position(label, np.int8) + np.int8(Label.UNSEEN),
+        taken=by_position(label + wanted),
+        served=by_position(flags & 1),
+        train=by_position(flags & 2),
+        hand_picked=by_position(flags & 4),
+        recheckable=by_position(held + wanted == 0),
+        split=positions[flags & 8 > 0],
+        votes=Votes(positions[voted], agreeing[voted], dissenting[voted], flags[voted] & 1 > 0),
+    )

@@ -4,7 +4,7 @@ An open task holds its pair or record until it expires. It can still be answered
 """
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, ClassVar, Self
 
 from sqlalchemy import (
@@ -15,7 +15,9 @@ from sqlalchemy import (
     Select,
     bindparam,
     exists,
+    func,
     insert,
+    or_,
     select,
     update,
 )
@@ -72,6 +74,9 @@ class _Statements:
         # The earliest first, so that what was undone comes back before the task that was on screen.
         self.in_hand = queue.where(live(table)).order_by(table.id + 0).limit(1)
         self.last = queue.where(table.state == bindparam("state")).order_by(table.changed_at.desc()).limit(1)
+        closed = or_(*(table.state == state for state in (TaskState.ANSWERED, TaskState.SKIPPED)))
+        lately = queue.where(closed, table.changed_at > bindparam("moment")).limit(bindparam("at_most"))
+        self.closed_since = select(func.count()).select_from(lately.subquery())
         self.lend = insert(table).returning(table.id)
         self.change = update(table).where(table.id == bindparam("task"))
 
@@ -106,11 +111,18 @@ class Loans:
             raise NotFoundError(f"{self.reviewer} has no {self.noun} {task_id} in this project.")
         return loan
 
+    def held(self) -> Loan | None:
+        return self.first(self.sql.in_hand)
+
     def in_hand(self) -> Loan | None:
         """Asking for it starts its term afresh."""
-        if loan := self.first(self.sql.in_hand):
+        if loan := self.held():
             self.reopen(loan.id)
         return loan
+
+    def closed_since(self, moment: datetime, at_most: int) -> int:
+        row = self.first(self.sql.closed_since, moment=moment, at_most=at_most)
+        return row[0] if row else 0
 
     def last_closed(self) -> Loan | None:
         last = [self.first(self.sql.last, state=state) for state in (TaskState.ANSWERED, TaskState.SKIPPED)]

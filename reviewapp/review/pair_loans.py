@@ -7,8 +7,9 @@ from sqlalchemy import Select, bindparam, exists, func, select
 from reviewapp.domain import Answer, Kind, Task, TaskState
 from reviewapp.review import judgements
 from reviewapp.review.judgements import NewJudgement
-from reviewapp.review.labels import IS_RULING, QUEUED, settle
+from reviewapp.review.labels import OF_TASK, QUEUED, settle
 from reviewapp.review.loans import PROJECT, REVIEWER, SET_ASIDE, Loan, Loans, live
+from reviewapp.review.rechecks import next_recheck
 from reviewapp.store.models import JudgementRow, PairRow, TaskRow
 from reviewapp.store.records import record
 
@@ -22,7 +23,9 @@ _NEW_TO_ME = (
     ),
 )
 _ON_LOAN = select(func.count()).where(TaskRow.pair_id == PairRow.id, live(TaskRow)).scalar_subquery()
-_LAPSED = select(TaskRow.id).where(TaskRow.pair_id == PairRow.id, TaskRow.reviewer_id == REVIEWER)
+_LAPSED = select(TaskRow.id).where(
+    TaskRow.pair_id == PairRow.id, TaskRow.reviewer_id == REVIEWER, TaskRow.kind != Kind.RECHECK
+)
 _TO_LEND = (
     select(PairRow.id, _LAPSED.scalar_subquery().label("lapsed")).where(~SET_ASIDE, *_NEW_TO_ME).limit(1)
 )
@@ -31,11 +34,9 @@ _HELD = select(func.count(PairRow.id)).where(QUEUED, *_NEW_TO_ME, PairRow.wanted
 _WAITING = select(func.count(PairRow.id)).where(QUEUED, *_NEW_TO_ME)
 # Scattered, so that a run of checks does not follow the order of the file that they were imported from.
 _KNOWN = _TO_LEND.where(PairRow.known, ~QUEUED).order_by(PairRow.id % 1009 * 619 % 1009)
-_MY_ANSWER = select(JudgementRow.answer, JudgementRow.comment).where(
-    JudgementRow.pair_id == bindparam("pair"),
-    JudgementRow.reviewer_id + 0 == REVIEWER,
-    JudgementRow.standing,
-    ~IS_RULING,
+_ANSWER = select(JudgementRow.__table__).join(TaskRow, OF_TASK).where(TaskRow.id == bindparam("task"))
+_MINE_OF_PAIR = select(TaskRow.id).filter_by(
+    pair_id=bindparam("pair"), reviewer_id=REVIEWER, state=TaskState.ANSWERED
 )
 
 
@@ -43,14 +44,15 @@ class PairLoans(Loans):
     noun, table = "task", TaskRow
     columns = select(TaskRow.__table__, PairRow.left_record, PairRow.right_record, PairRow.rank).join(PairRow)
 
-    def next(self) -> Loan | None:
-        """The task in hand, else the first free pair in the queue."""
-        if loan := self.in_hand():
-            return loan
-        if (pair := self.first(_FIRST_FREE)) is None:
+    def lend_next(self) -> Loan | None:
+        """A recheck that is due, else the first free pair in the queue."""
+        if pair := next_recheck(self):
+            kind = Kind.RECHECK
+        elif pair := self.first(_FIRST_FREE):
+            known = self.first(_KNOWN) if self._due_for_check(pair.id) else None
+            pair, kind = (known, Kind.CHECK) if known else (pair, Kind.REVIEW)
+        else:
             return None
-        known = self.first(_KNOWN) if self._due_for_check(pair.id) else None
-        pair, kind = (known, Kind.CHECK) if known else (pair, Kind.REVIEW)
         if not pair.lapsed:
             return self.lend(pair_id=pair.id, kind=kind)
         self.reopen(pair.lapsed, kind=kind)
@@ -65,12 +67,22 @@ class PairLoans(Loans):
     def answer(self, task_id: int, answer: Answer, comment: str | None = None) -> None:
         """The same answer sent again changes nothing."""
         loan, text = self.get(task_id), judgements.checked_comment(comment)
+        loans = [loan]
         if loan.state == TaskState.ANSWERED:
-            before = self.first(_MY_ANSWER, pair=loan.pair_id)
+            before = self.first(_ANSWER, task=loan.id)
             if before and before.answer == answer and (comment is None or text == before.comment):
                 return
-        seconds = self.mark_answered(loan)
-        judgements.append(self.tx, [NewJudgement(loan.pair_id, self.id, answer, loan.kind, text, seconds)])
+            # A change of mind holds for every time that they were asked, or they could outvote themselves.
+            loans = list(
+                map(self.get, self.tx.run(_MINE_OF_PAIR, pair=loan.pair_id, reviewer=self.id).scalars().all())
+            )
+        judgements.append(self.tx, [self._judgement(each, answer, text) for each in loans])
+
+    def _judgement(self, loan: Loan, answer: Answer, comment: str | None) -> NewJudgement:
+        seconds, recheck = self.mark_answered(loan), loan.id if loan.kind == Kind.RECHECK else None
+        return NewJudgement(
+            loan.pair_id, self.id, answer, loan.kind, comment, seconds, recheck_task_id=recheck
+        )
 
     def task(self, loan: Loan) -> Task:
         return Task(
@@ -81,7 +93,9 @@ class PairLoans(Loans):
         settle(self.tx, [loan.pair_id])
 
     def _withdraw(self, loan: Loan) -> None:
-        judgements.withdraw(self.tx, loan.pair_id, self.id, loan.kind)
+        own = self.first(_ANSWER, task=loan.id)
+        judgements.take_back(self.tx, [own] if own and own.kind == loan.kind else [], restore=False)
+        settle(self.tx, [loan.pair_id])
 
     def _count(self, query: Select[int]) -> int:
         return row[0] if (row := self.first(query)) else 0

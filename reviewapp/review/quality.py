@@ -10,8 +10,9 @@ from sqlalchemy import delete, insert, select
 from reviewapp.domain import Answer, Kind
 from reviewapp.errors import NotFoundError
 from reviewapp.review.imports import whole_labels
-from reviewapp.review.labels import LABEL_OF, settle
+from reviewapp.review.labels import settle
 from reviewapp.review.loans import recall_loans
+from reviewapp.review.resolving import LABEL_OF
 from reviewapp.stats.agreement import ReviewerAgreement, agreement
 from reviewapp.store.models import JudgementRow, PairRow, SetAsideRow, UserRow
 from reviewapp.store.transaction import ProjectStore, Transaction

@@ -2,15 +2,19 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from datetime import datetime
 
-from reviewapp.domain import Answer, Task
+from reviewapp.domain import Answer, Kind, RecordTask, Task
 from reviewapp.errors import ReviewAppError
 from reviewapp.review.history import Pace, pace_of
 from reviewapp.review.loans import Loan
 from reviewapp.review.pair_loans import PairLoans
-from reviewapp.review.rounds import TURNS, head_start, open_round, round_count, round_sizes, undrawn
+from reviewapp.review.planning import open_round
+from reviewapp.review.record_reviews import RecordLoans, RecordReviews
+from reviewapp.review.rounds import TURNS, head_start, round_count, round_sizes, undrawn
+from reviewapp.stats import tuning
 from reviewapp.store.transaction import ProjectStore, Transaction
 
 SMALLEST_LEAD = 6
@@ -52,7 +56,7 @@ class Planner:
 
     def note_loan(self, tx: Transaction, loan: Loan) -> None:
         self._lent += 1
-        if not self._ahead or loan.rank is None or self._busy.locked():
+        if not self._ahead or loan.rank is None or loan.kind == Kind.RECHECK or self._busy.locked():
             return
         number, turn = divmod(loan.rank, TURNS)
         lead = max(self._lead, head_start(tx))
@@ -71,9 +75,12 @@ class Queue:
         self._store = store
         self._planner = planner
 
-    def next_task(self, reviewer: str) -> Task | None:
-        """The task that this reviewer holds, else a new one. None when nothing is left for them."""
-        return self._then_next(reviewer, lambda loans: None)
+    def next_task(self, reviewer: str, *, records: bool = False) -> Task | RecordTask | None:
+        """The task that this reviewer holds, else a new one. None when nothing is left for them.
+
+        Only with `records` can it be a record review.
+        """
+        return self._then_next(reviewer, records, lambda tx: None)
 
     def judge(self, reviewer: str, task_id: int, answer: str, comment: str | None = None) -> None:
         """Stores an answer, or changes one."""
@@ -81,19 +88,49 @@ class Queue:
             PairLoans.writing(tx, reviewer).answer(task_id, Answer(answer), comment)
 
     def judge_and_next(
-        self, reviewer: str, task_id: int, answer: str, comment: str | None = None
-    ) -> Task | None:
-        return self._then_next(reviewer, lambda loans: loans.answer(task_id, Answer(answer), comment))
+        self, reviewer: str, task_id: int, answer: str, comment: str | None = None, *, records: bool = False
+    ) -> Task | RecordTask | None:
+        return self._then_next(
+            reviewer,
+            records,
+            lambda tx: PairLoans.writing(tx, reviewer).answer(task_id, Answer(answer), comment),
+        )
 
-    def skip_and_next(self, reviewer: str, task_id: int) -> Task | None:
-        return self._then_next(reviewer, lambda loans: loans.skip(task_id))
+    def judge_record_and_next(
+        self,
+        reviewer: str,
+        task_id: int,
+        picked: Collection[int],
+        comment: str | None = None,
+        *,
+        records: bool = True,
+    ) -> Task | RecordTask | None:
+        return self._then_next(
+            reviewer, records, lambda tx: RecordLoans.writing(tx, reviewer).answer(task_id, picked, comment)
+        )
+
+    def skip_and_next(
+        self, reviewer: str, task_id: int, *, records: bool = False
+    ) -> Task | RecordTask | None:
+        return self._then_next(reviewer, records, lambda tx: PairLoans.writing(tx, reviewer).skip(task_id))
 
     def undo(self, reviewer: str, task_id: int | None = None) -> Task | None:
-        """Reopens the last task answered or skipped. Naming the task makes a repeated request harmless."""
+        """Reopens the last pair answered or skipped. Naming the task makes a repeated request harmless."""
         with self._store.write() as tx:
             loans = PairLoans.writing(tx, reviewer)
             loan = loans.undo(task_id)
             return loans.task(loan) if loan else None
+
+    def undo_last(self, reviewer: str) -> Task | RecordTask | None:
+        """Reopens the last task of either kind."""
+        with self._store.write() as tx:
+            pairs = PairLoans.writing(tx, reviewer)
+            closed = [(loans, loan) for loans in (pairs, _records_of(pairs)) if (loan := loans.last_closed())]
+            if not closed:
+                return None
+            loans, loan = max(closed, key=lambda each: each[1].changed_at)
+            loans.undo(loan.id)
+            return loans.task(loans.get(loan.id))
 
     def position(self, reviewer: str) -> QueuePosition:
         with self._store.read() as tx:
@@ -119,15 +156,45 @@ class Queue:
         with self._store.read() as tx:
             return PairLoans.reading(tx, reviewer).held_by_others()
 
-    def _then_next(self, reviewer: str, first: Callable[[PairLoans], None]) -> Task | None:
-        """One transaction for both steps, and so one wait for the disk."""
+    def _then_next(
+        self, reviewer: str, records: bool, first: Callable[[Transaction], None]
+    ) -> Task | RecordTask | None:
+        """A pair is lent in the transaction of the first step, so there is one wait for the disk."""
         with self._store.write() as tx:
-            loans = PairLoans.writing(tx, reviewer)
-            first(loans)
-            if loan := loans.next():
+            first(tx)
+            pairs = PairLoans.writing(tx, reviewer)
+            records = records and tx.settings.mixes_records
+            wants_record = records and _record_is_next(pairs)
+            if not wants_record and (loan := pairs.in_hand() or pairs.lend_next()):
                 self._planner.note_loan(tx, loan)
-                return loans.task(loan)
-            set_aside, rounds = loans.is_set_aside(), round_count(tx)
-        if set_aside or not self._planner.open(self._store, rounds):
+                return pairs.task(loan)
+            set_aside, rounds = pairs.is_set_aside(), round_count(tx)
+        if set_aside:
             return None
-        return self.next_task(reviewer)
+        reviews = RecordReviews(self._store)
+        if wants_record:
+            return reviews.next_task(reviewer) or self.next_task(reviewer)
+        if self._planner.open(self._store, rounds):
+            return self.next_task(reviewer, records=records)
+        return reviews.next_task(reviewer) if records else None
+
+
+def _records_of(pairs: PairLoans) -> RecordLoans:
+    return RecordLoans(pairs.tx, pairs.reviewer, pairs.id, {"matcher": None})
+
+
+def _record_is_next(pairs: PairLoans) -> bool:
+    """What was shown or undone last comes back first. Otherwise the two kinds take turns, in runs."""
+    records = _records_of(pairs)
+    pair, record = pairs.held(), records.held()
+    if pair or record:
+        return record is not None and (pair is None or record.changed_at > pair.changed_at)
+    last_pair, last_record = (
+        loan.changed_at if (loan := loans.last_closed()) else datetime.min for loans in (pairs, records)
+    )
+    if last_record > last_pair:
+        return (
+            last_pair > datetime.min
+            and records.closed_since(last_pair, tuning.RECORD_RUN) < tuning.RECORD_RUN
+        )
+    return pairs.closed_since(last_record, tuning.PAIR_RUN) >= tuning.PAIR_RUN

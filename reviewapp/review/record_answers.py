@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, select
 from reviewapp.domain import Answer, Kind
 from reviewapp.review import judgements
 from reviewapp.review.judgements import NewJudgement, Vote
-from reviewapp.review.labels import IS_RULING, pair_ids
+from reviewapp.review.labels import IS_RULING, IS_VOTE, pair_ids
 from reviewapp.review.loans import Loan
 from reviewapp.stats.pairs import decode, encode
 from reviewapp.store.models import JudgementRow, PairRow
@@ -25,15 +25,16 @@ Ends = tuple[int, int]
 
 
 def present_answers(tx: Transaction, loan: Loan) -> dict[int, Answer]:
-    """What the reviewer has said, in any way, of the task's record and each other one."""
-    votes = _votes(tx, loan, (PairRow.left_record == loan.record) | (PairRow.right_record == loan.record))
+    """What the reviewer last said, in any way, of the task's record and each other one."""
+    its_pairs = (PairRow.left_record == loan.record) | (PairRow.right_record == loan.record)
+    votes = _votes(tx, loan, its_pairs & ~IS_RULING)
     return {sum(ends) - loan.record: Answer(vote.answer) for ends, vote in votes.items()}
 
 
 def store(tx: Transaction, loan: Loan, picked: list[int], others: Sequence[int], comment: str | None) -> None:
     """Saves a review, or a change to it. `others` are the records that were listed and not picked."""
     entity = [loan.record, *picked]
-    votes = _votes(tx, loan, PairRow.left_record.in_(entity) | PairRow.right_record.in_(entity))
+    votes = _votes(tx, loan, (PairRow.left_record.in_(entity) | PairRow.right_record.in_(entity)) & IS_VOTE)
     answers = {_ends(loan.record, other): Answer.NON_MATCH for other in others}
     answers |= dict.fromkeys(_matches(tx, loan.record, picked), Answer.MATCH)
     new = {ends: said for ends, said in answers.items() if _replaces(loan, ends, said, votes.get(ends))}
@@ -42,8 +43,11 @@ def store(tx: Transaction, loan: Loan, picked: list[int], others: Sequence[int],
         tx, [vote for ends, vote in own.items() if loan.record not in ends and ends not in answers]
     )
     lefts, rights = np.array(list(new), dtype=np.int64).reshape(-1, 2).T
+    ids = pair_ids(
+        tx, admit(tx, encode(lefts, rights)), drawn_with=loan.record if loan.matcher is None else None
+    )
     made = []
-    for pair, (ends, said) in zip(pair_ids(tx, admit(tx, encode(lefts, rights))), new.items(), strict=True):
+    for pair, (ends, said) in zip(ids, new.items(), strict=True):
         before = votes.get(ends)
         text = comment or (before.comment if before and before.answer == said else None)
         replaced = before.id if before else None
@@ -84,6 +88,7 @@ def _votes(tx: Transaction, loan: Loan, which: ColumnElement[bool]) -> dict[Ends
         select(PairRow.left_record, PairRow.right_record, JudgementRow.__table__)
         .join_from(JudgementRow, PairRow)
         .where(JudgementRow.project_id == tx.project_id, JudgementRow.reviewer_id == loan.reviewer_id)
-        .where(JudgementRow.standing, ~IS_RULING, which)
+        .where(JudgementRow.standing, which)
+        .order_by(JudgementRow.id)
     )
     return {(row.left_record, row.right_record): row for row in tx.connection.execute(query)}

@@ -1,5 +1,6 @@
 """Looking at a project's records as a reviewer may: no hidden column, score or label comes through here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from reviewapp.domain import LinkType, Record, RecordKey
+from reviewapp.errors import InputError
+from reviewapp.sampling.records import CandidateLists
 from reviewapp.similarity.differences import FieldComparison, compare_records
 from reviewapp.similarity.rarity import Rarity
 from reviewapp.similarity.search import RecordSearch
-from reviewapp.stats.pairs import decode
 from reviewapp.store.pool import pool_codes, proposed, stored_features
 from reviewapp.store.records import record, register, shown_table
 from reviewapp.store.transaction import ProjectStore, Transaction
@@ -33,6 +35,16 @@ class RecordLookup:
     def find(self, source: str, id: str) -> Record:
         with self._store.read() as tx:
             return record(tx, register(tx).number(RecordKey(source, id)))
+
+    def numbers(self, keys: Iterable[tuple[str, str]]) -> list[int]:
+        with self._store.read() as tx:
+            try:
+                wanted = [RecordKey(source, str(id)) for source, id in keys]
+            except (TypeError, ValueError):
+                raise InputError(
+                    "Give each match as its source and its id, such as ('buy', '207')."
+                ) from None
+            return list(map(register(tx).number, wanted))
 
     def table(self) -> pa.Table:
         """One row a record number, one column a shown field."""
@@ -64,13 +76,18 @@ class RecordLookup:
 
 def partners(tx: Transaction, number: int, limit: int) -> list[int]:
     """A record's candidates in the pool, the most alike first. Ranking by score would give the score away."""
-    lefts, rights = tx.cached("pair ends", ["pool"], lambda: decode(pool_codes(tx)))
-    positions = np.flatnonzero(((lefts == number) | (rights == number)) & proposed(tx))
-    alike = stored_features(tx)[:, 0]
-    positions = positions[positions < len(alike)]
-    best = positions[np.argsort(-alike[positions], kind="stable")[:limit]]
-    found: list[int] = (lefts[best] + rights[best] - number).tolist()
-    return found
+    return candidate_lists(tx).of(number, limit)
+
+
+def candidate_lists(tx: Transaction) -> CandidateLists:
+    def build() -> CandidateLists:
+        alike = stored_features(tx)[:, 0]
+        return CandidateLists(
+            pool_codes(tx)[: len(alike)], proposed(tx)[: len(alike)], alike, len(register(tx))
+        )
+
+    # Pairs that join the pool by being labelled are no candidates, so they change nothing here.
+    return tx.cached("candidate lists", ["features", "matchers", "records"], build)
 
 
 def pairable(tx: Transaction, number: int) -> NDArray[np.bool_]:

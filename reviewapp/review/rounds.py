@@ -1,4 +1,4 @@
-"""Storing rounds, and opening the next."""
+"""The stored rounds, and the pool as the sampler sees it."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +9,14 @@ from reviewapp.evaluation.outputs import predicts, scores_of
 from reviewapp.keys.sets import PairSet
 from reviewapp.review.labels import QUEUED, enqueue, pool_labels
 from reviewapp.review.loans import under_review
-from reviewapp.sampling.rounds import Round, plan_round
-from reviewapp.stats.pool import Mask, MatcherView, Pool
+from reviewapp.sampling.rounds import Round
+from reviewapp.stats.pairs import locate
+from reviewapp.stats.pool import Floats, Mask, MatcherView, Pool
 from reviewapp.store.matchers import Matcher, matcher_output, matchers
 from reviewapp.store.models import PairRow, RoundRow, TaskRow
 from reviewapp.store.pool import features, pool_codes
 from reviewapp.store.records import register
-from reviewapp.store.transaction import ProjectStore, Transaction
+from reviewapp.store.transaction import Transaction
 
 TURNS = 1 << 32  # A pair's rank in the queue is its round times this, plus its turn.
 
@@ -26,7 +27,7 @@ def sampling_pool(tx: Transaction) -> Pool:
     return tx.cached(
         "sampling pool",
         ["pool", "features", "matchers"],
-        lambda: Pool(features(tx), [matcher_view(tx, matcher) for matcher in matchers(tx)]),
+        lambda: Pool(features(tx), [matcher_view(tx, matcher) for matcher in matchers(tx)], _represents(tx)),
     )
 
 
@@ -35,8 +36,18 @@ def matcher_view(tx: Transaction, matcher: Matcher) -> MatcherView:
     scores = scores_of(output, codes)
     predicted = predicts(output, codes, matcher.threshold, register(tx), tx.link_type)
     if not isinstance(output, PairSet) or scores is None or matcher.threshold is None:
-        return MatcherView(None, predicted, None)
-    return MatcherView(output.signed(scores).astype(np.float32), predicted, output.signed(matcher.threshold))
+        return MatcherView(None, predicted, None, matcher.untrained)
+    signed = output.signed(scores).astype(np.float32)
+    return MatcherView(signed, predicted, output.signed(matcher.threshold), matcher.untrained)
+
+
+def _represents(tx: Transaction) -> Floats:
+    represents = np.zeros(len(pool_codes(tx)), dtype=np.float32)
+    for matcher in matchers(tx):
+        if (name := f"probes/{matcher.name}") in tx.stamps:
+            probes = tx.table(name)
+            represents[locate(np.asarray(probes["code"]), pool_codes(tx))] = probes["represents"]
+    return represents
 
 
 def in_band(tx: Transaction) -> Mask:
@@ -91,35 +102,6 @@ def served_rounds(tx: Transaction) -> list[Round]:
     return rounds
 
 
-def open_round(store: ProjectStore, *, at_least: int = 0) -> bool:
-    """False when nothing is left to draw. Only storing the round holds up writers; planning it does not."""
-    with store.read() as tx:
-        planned_from, number, state = tx.version("rounds", "settings"), round_count(tx), pool_labels(tx)
-        matchers_seen = tx.stamps.get("matchers")
-        if state.taken.all():
-            return False
-        plan = plan_round(
-            sampling_pool(tx),
-            state.labels,
-            state.taken,
-            stored_rounds(tx),
-            order=tx.settings.order,
-            band=in_band(tx),
-            at_least=at_least,
-            rng=np.random.default_rng([tx.project.seed, number]),
-        )
-    if plan is None:
-        return False
-    with store.write() as tx:
-        # Otherwise another process has opened it, or a coordinator has changed what it should be.
-        if tx.version("rounds", "settings") == planned_from:
-            _store(tx, number, plan)
-            # It is still a sample, and its first draws keep reviewers going while a better one is planned.
-            if tx.stamps.get("matchers") != matchers_seen:
-                cut_short(tx, gently=True)
-    return True
-
-
 def head_start(tx: Transaction) -> int:
     """Draws enough to keep a team busy while a round is planned, which takes longer in a larger pool."""
     return len(pool_codes(tx)) // 5000
@@ -154,7 +136,7 @@ def cut_short(tx: Transaction, *, gently: bool = False) -> None:
     tx.stamp_labels()
 
 
-def _store(tx: Transaction, number: int, plan: Round) -> None:
+def store_round(tx: Transaction, number: int, plan: Round) -> None:
     tx.connection.execute(
         insert(RoundRow).values(project_id=tx.project_id, number=number, size=len(plan.positions))
     )

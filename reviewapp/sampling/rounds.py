@@ -13,26 +13,13 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import Label, Order
 from reviewapp.errors import InputError
-from reviewapp.stats.model import match_chances
+from reviewapp.stats import tuning
+from reviewapp.stats.model_assisted import LabelledSample
 from reviewapp.stats.pool import Floats, Labels, Mask, Pool, Positions
 
 SMALLEST_ROUND = 25
-GROWTH = 6  # A round adds at least one pair for this many drawn before,
+GROWTH = 12  # A round adds at least one pair for this many drawn before,
 LARGEST_ROUND = 2500  # up to this, as reviewers wait while it is queued.
-
-# A hard-first round is part hard cases, and part what narrows the estimate.
-FIRST_HARD_SHARE, LEAST_HARD_SHARE, MOST_HARD_SHARE = 0.3, 0.1, 0.6
-OPENING = 300  # The draws over which the least share of hard cases falls from the first figure to the second.
-WELCOME = 0.4  # Added in the first round, by the share that the main matcher left unscored: those are easy.
-
-# Shares of the part that narrows the estimate.
-LEAST_FLOOR, MOST_FLOOR = 0.125, 0.5
-LEAST_PREDICTED = 0.375  # Precision matters too, however few the predicted matches are.
-CATCHING_UP = 0.8  # For the pairs that have had less than their due.
-
-MISTRUST = 0.04  # How often a pair that the model is sure of may be no match.
-SURPRISES = 0.05  # The floor is sized for matches that the model cannot foresee: this many to each match,
-MOST_SURPRISES = 0.005  # and at most this many to each pair.
 
 # A rate is stored as one byte, its grade: eight grades to a doubling, and grade 0 for no chance at all.
 RATES = np.append(0, 2 ** (np.arange(-254, 1) / 8)).astype(np.float32)
@@ -77,16 +64,20 @@ def exposure(size: int, rounds: Sequence[Round], made: Sequence[Mask]) -> Floats
 
 def plan_round(
     pool: Pool,
-    labels: Labels,
+    sample: LabelledSample,
     taken: Mask,
     rounds: Sequence[Round],
     *,
     order: Order = Order.HARD_FIRST,
     band: Mask | None = None,
     at_least: int = 1,
+    with_records: bool = False,
     rng: np.random.Generator,
 ) -> Round | None:
-    """Draw the next round from the pairs not `taken` (labelled or queued). None when there is none left."""
+    """Draw the next round from the pairs not `taken` (labelled or queued). None when there is none left.
+
+    `with_records` says that record reviews are seeing to the unlikely pairs.
+    """
     free = ~taken
     if not free.any():
         return None
@@ -102,13 +93,16 @@ def plan_round(
         if band is None:
             raise InputError("The band order needs a band: its lowest and highest score.")
         rates = band.astype(np.float32)
+    elif order == Order.HARDEST_ONLY:
+        rates = _hardest(sample.chance, free, size, rng).astype(np.float32)
     else:
-        chance = match_chances(pool, labels, drawn)
-        if order == Order.HARDEST_ONLY:
-            rates = _hardest(chance, free, size, rng).astype(np.float32)
-        else:
-            rates = _hard_first(pool, chance, rounds, taken)
-    rates[taken & ~drawn] = 0
+        share = 1 - tuning.EVERYWHERE if so_far < tuning.OPENING else tuning.HARD_SHARE
+        weights = free.astype(np.float32)
+        due = _due(pool, sample.chance, 0 if with_records else tuning.FLOOR)
+        rates = _scaled(_hardness(pool, sample.chance), weights, share)
+        rates += _scaled(_owed(due, sample.inclusion, weights, size), weights, 1 - tuning.EVERYWHERE - share)
+        rates += _scaled(due, weights, tuning.EVERYWHERE)
+    rates[taken & ~drawn & ~sample.drawn] = 0
     return _draw(rates, free, size, order, rng)
 
 
@@ -118,66 +112,36 @@ def _hardest(chance: Floats, free: Mask, size: int, rng: np.random.Generator) ->
     return hardest
 
 
-def _hard_first(pool: Pool, chance: Floats, rounds: Sequence[Round], taken: Mask) -> Floats:
-    free = (~taken).astype(np.float32)
-    influence = _influence(pool, chance)
-    doubt = chance * (1 - chance)
-    wrong = chance + pool.votes * (1 - 2 * chance) if pool.matchers else doubt
-    hard = _scaled(influence * np.sqrt(np.sqrt(doubt)) * wrong * wrong * wrong, free, 1)
-
-    # Pairs fall behind when they join the pool late, or when the model changes its mind about them.
-    made = [taken[round_.positions] for round_ in rounds]
-    draws = sum(int(counted.sum()) for counted in made)
-    wanted = _narrowing(pool, chance, influence, free)
-    owed = np.maximum(wanted * draws - exposure(pool.size, rounds, made), 0)
-    wanted = _scaled((1 - CATCHING_UP) * wanted + _scaled(owed, free, CATCHING_UP), free, 1)
-
-    share = FIRST_HARD_SHARE
-    if pool.matchers:
-        least = float(np.interp(draws, (0, OPENING), (FIRST_HARD_SHARE, LEAST_HARD_SHARE)))
-        share = max(least, _share_to_show_errors(wrong, pool.scored, hard * free, wanted * free))
-    if not draws:
-        scores = pool.matchers[0].scores if pool.matchers else None
-        unscored = 1 if scores is None else float(np.isnan(scores).mean())
-        share = max(share, FIRST_HARD_SHARE + WELCOME * unscored)
-    return share * hard + (1 - share) * wanted
+def _hardness(pool: Pool, chance: Floats) -> Floats:
+    """High where the model is unsure and expects the matchers to be wrong."""
+    variance = chance * (1 - chance)
+    wrong = chance + pool.votes * (1 - 2 * chance) if pool.matchers else variance
+    hardness: Floats = np.sqrt(np.sqrt(variance)) * wrong * wrong * wrong
+    return hardness
 
 
-def _share_to_show_errors(wrong: Floats, scored: Mask, hard: Floats, others: Floats) -> float:
-    """The share of hard cases that should make the matcher's errors much commoner than in the pool."""
-    in_pool = float(wrong.mean())
-    # Widening adds many easy pairs, which is no reason for an easier queue.
-    usual = max(in_pool, float(wrong[scored].mean())) if scored.any() else in_pool
-    # Four times as common, up to about a third of the round; where they abound anyway, nearly twice.
-    aim = max(min(4 * usual, 0.36), 1.8 * in_pool)
-    among_hard, among_others = float(wrong @ hard), float(wrong @ others)
-    return min((aim - among_others) / max(among_hard - among_others, 1e-6), MOST_HARD_SHARE)
+def _due(pool: Pool, chance: Floats, floor: float) -> Floats:
+    """Neyman's allocation: in proportion to the standard deviation of each pair's answer."""
+    unforeseen = tuning.MISTRUST * chance**2 + floor * max(float(chance.sum()), 1) / pool.size
+    due: Floats = np.sqrt(chance * (1 - chance) + unforeseen)
+    due *= 1 + 4 * pool.votes * (1 - pool.votes)  # Doubled where the matchers split evenly.
+    predicted, least = pool.votes > 0, tuning.LEAST_PREDICTED
+    if 0 < (share := float(due @ predicted / due.sum())) < least:
+        due[predicted] *= least / share * (1 - share) / (1 - least)
+    return due
 
 
-def _influence(pool: Pool, chance: Floats) -> Floats:
-    """How much each pair's answer matters to the matchers' scores."""
-    votes = pool.votes
-    if not votes.any():
-        return np.ones_like(chance)
-    f1 = max(2 * float(votes @ chance) / float(votes.sum() + chance.sum()), 0.2)
-    # One more match moves F1 in proportion to 2 - F1 if it was predicted, and to F1 if not.
-    influence = f1 + (2 - 2 * f1) * 1.3 * votes  # The 1.3 is for precision, which rests on these alone.
-    if len(pool.matchers) > 1:
-        influence *= 1 + 4 * votes * (1 - votes)  # Doubled where the matchers split evenly.
-    return influence
+def _owed(due: Floats, inclusion: Floats, free: Floats, size: int) -> Floats:
+    """The hazards, about `size` in all, that bring the pairs furthest behind their due up to one level.
 
-
-def _narrowing(pool: Pool, chance: Floats, influence: Floats, free: Floats) -> Floats:
-    """Neyman's allocation if the model is right, over a floor for where it is wrong. It sums to 1."""
-    predicted = pool.votes > 0
-    neyman = influence * np.sqrt(chance * (1 - chance) + MISTRUST * chance**2)
-    floor = influence * min(SURPRISES * max(float(chance.sum()), 1) / pool.size, MOST_SURPRISES) ** 0.5
-    floor_share = float(np.clip(floor @ free / ((floor + neyman) @ free), LEAST_FLOOR, MOST_FLOOR))
-    rates = _scaled(neyman, free, 1 - floor_share) + _scaled(floor, free, floor_share)
-    share = float((rates * predicted) @ free)
-    if 0 < share < LEAST_PREDICTED:
-        rates *= np.where(predicted, np.float32(LEAST_PREDICTED / share), (1 - LEAST_PREDICTED) / (1 - share))
-    return rates
+    Pairs fall behind when they join the pool late, or when the model changes its mind about them.
+    """
+    had, behind = -np.log1p(-inclusion.clip(max=1 - 1e-6)), free
+    for _ in range(6):
+        level = float((size + had @ behind) / (due @ behind))
+        behind = free * (level * due > had)
+    owed: Floats = np.maximum(level * due - had, 0)
+    return owed
 
 
 def _scaled(rates: Floats, free: Floats, total: float) -> Floats:

@@ -75,6 +75,17 @@ def pairs_inside(clusters: Integers, source: Integers, across_only: bool, limit:
     return np.sort(np.concatenate([np.zeros(0, dtype=np.int64), *batches]))
 
 
+def random_pairs(clusters: Integers, apart: Integers | None, tries: int) -> Codes:
+    """Sorted, distinct pairs inside the clusters, each as likely as any other. Always the same ones."""
+    rng, members = np.random.default_rng(0), np.flatnonzero(clusters >= 0)
+    members = members[np.argsort(clusters[members], kind="stable")]
+    sizes = _sizes_by_record(clusters)[members]
+    one = rng.choice(len(members), tries, p=sizes / sizes.sum())
+    other = np.searchsorted(clusters[members], clusters[members[one]]) + rng.integers(sizes[one])
+    codes = np.unique(encode(members[one], members[other])[one != other])
+    return codes if apart is None else codes[~together(apart, codes)]
+
+
 def pair_batches(clusters: Integers, apart: Integers | None, size: int = 250_000) -> Iterator[Codes]:
     """The pairs inside the clusters, about `size` at a time, without those that are together in `apart`."""
     members = np.flatnonzero(clusters >= 0)

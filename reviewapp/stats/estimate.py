@@ -8,13 +8,14 @@ the same labels always give the same figures.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri
+from scipy.special import ndtri, pdtr
 
 from reviewapp.domain import Interval
 from reviewapp.stats.measures import FORMULAS, UNDEFINED, Counts
@@ -23,16 +24,24 @@ from reviewapp.stats.pool import Floats, Mask, Positions
 Measure = Callable[[Counts, Counts, Counts, Counts], ArrayLike]
 """A figure from arrays of TP, FP, FN and TN; NaN where it is undefined."""
 
-Terms = tuple[Positions | slice, Sequence[NDArray[np.floating | np.bool_]]]
-"""Some positions, and rows that each hold one number for every one of them."""
-
 SIMULATIONS = 2000
+MOST_UNKNOWN = 0.05  # With more of its predictions unknown, a matcher's figures have ranges and no values.
+GROUPS = 128  # The sampling units are dealt into this many random groups, which the bootstrap reweighs.
+
+
+class Terms(NamedTuple):
+    """Rows with a number for each of some positions. With `groups`, a row is summed by group."""
+
+    positions: Positions | slice
+    rows: Sequence[NDArray[np.floating | np.bool_]]
+    groups: Positions | None = None
 
 
 @dataclass(frozen=True)
 class Noise:
     """Fixed random numbers for one cell, in independent rows that each start with a zero."""
 
+    uniform: Counts
     normal: Counts
     exponential: Counts
 
@@ -42,6 +51,17 @@ class Noise:
             return np.zeros(SIMULATIONS + 1)
         spread = min(variance / mean**2, 2) / 9
         values: Counts = mean * (np.maximum(1 - spread + math.sqrt(spread) * self.normal[row], 0) ** 3 - 1)
+        values[0] = 0
+        return values
+
+    def rare(self, row: int, mean: float, variance: float) -> Counts:
+        """A Poisson number of equal events with this mean and variance, less the mean."""
+        events = mean**2 / variance if variance > 0 else 0
+        if not 0 < events < 20:
+            return self.gamma(row, mean, variance)
+        values: Counts = (
+            np.searchsorted(pdtr(np.arange(60), events), self.uniform[row]) * variance / mean - mean
+        )
         values[0] = 0
         return values
 
@@ -59,7 +79,19 @@ def _noise(stream: int) -> Noise:
     rng = np.random.default_rng(stream)
     levels = (np.arange(SIMULATIONS) + 0.5) / SIMULATIONS
     uniform = np.array([np.append(0.5, rng.permutation(levels)) for _ in range(5)])
-    return Noise(ndtri(uniform), np.maximum(-np.log(2 * uniform), 0))
+    return Noise(uniform, ndtri(uniform), np.maximum(-np.log(2 * uniform), 0))
+
+
+@cache
+def _bootstrap_weights() -> NDArray[np.float32]:
+    weights = np.random.default_rng(0).standard_exponential((SIMULATIONS + 1, GROUPS), np.float32) - 1
+    weights[0] = 0
+    return weights
+
+
+def bootstrap(group_sums: Counts) -> Counts:
+    """How a total varies, by Rubin's Bayesian bootstrap. Every cell gets the same weights for a group."""
+    return (_bootstrap_weights() @ group_sums.astype(np.float32)).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -67,12 +99,18 @@ class Cell:
     """Matches and non-matches in one part of the pool: the best value, then the simulated ones.
 
     Pairs of which the sample says nothing could make the matches `fewer` or `more`; intervals span both.
+    `unknown` counts those of them for which there is not even a model.
     """
 
     matches: Counts
     others: Counts
     fewer: Counts | float = 0
     more: Counts | float = 0
+    unknown: float = 0
+
+    @property
+    def size(self) -> float:
+        return float(self.matches[0] + self.others[0])
 
     @property
     def settled(self) -> "Cell":
@@ -89,30 +127,33 @@ class Cell:
             self.others + other.others,
             self.fewer + other.fewer,
             self.more + other.more,
+            self.unknown + other.unknown,
         )
 
 
-def _outside(count: float, like: Cell) -> Cell:
-    """Predicted pairs that are not in the pool: valued like those that are, but they could be anything."""
-    size = like.matches[0] + like.others[0]
-    matches = count * (like.matches[0] / size if size else 0.5)
-    filled = np.full(SIMULATIONS + 1, matches)
-    return Cell(filled, count - filled, fewer=matches, more=count - matches)
+def spanned(count: float, share: float) -> Cell:
+    """Pairs that could be anything, of which `share` are valued as matches."""
+    matches = np.full(SIMULATIONS + 1, count * share)
+    return Cell(matches, count - matches, fewer=count * share, more=count * (1 - share))
+
+
+def _valued(interval: Interval, *predictions: Cell) -> Interval:
+    """Without its value, if that would be a guess."""
+    is_guess = any(cell.unknown > MOST_UNKNOWN * cell.size for cell in predictions)
+    return replace(interval, value=None) if is_guess else interval
 
 
 def _interval(figure: Callable[..., ArrayLike], cells: Sequence[Cell]) -> Interval:
     with np.errstate(divide="ignore", invalid="ignore"):
         value = float(np.asarray(figure(*cells), dtype=float)[0])
-        if not math.isfinite(value):
-            return UNDEFINED
-        low = high = value
+        low, high = (value, value) if math.isfinite(value) else (math.inf, -math.inf)
         for corner in product(*(cell.extremes() for cell in cells)):
             values = np.asarray(figure(*corner), dtype=float)
             values = np.sort(values[np.isfinite(values)])
             if len(values):
                 tail = len(values) // 40
                 low, high = min(low, float(values[tail])), max(high, float(values[-1 - tail]))
-    return Interval(value, low, high)
+    return Interval(value if math.isfinite(value) else None, low, high) if low <= high else UNDEFINED
 
 
 def _apply(measure: Measure, predicted: Cell, rest: Cell) -> Floats:
@@ -139,20 +180,27 @@ class _Measures(ABC):
 
 @dataclass(frozen=True)
 class Estimate(_Measures):
-    """How one set of predicted matches does on the whole pool.
-
-    `recall_bound` is a lower 97.5% bound on recall that uses no model.
-    """
+    """How one set of predicted matches does on the whole pool."""
 
     predicted: Cell
     rest: Cell
-    notes: tuple[str, ...] = ()
-    recall_bound: float | None = None
+    recall_bound: float | None = None  # A lower 97.5% bound on recall within the pool that uses no model.
+    answers: int = 0
     draws: int = 0
     unseen: int = 0
+    unsure: int = 0
+    late: int = 0  # Pairs of the pool that have had no chance to be drawn.
 
     def measure(self, measure: Measure) -> Interval:
-        return _interval(lambda *cells: _apply(measure, *cells), (self.predicted, self.rest))
+        interval = _interval(lambda *cells: _apply(measure, *cells), (self.predicted, self.rest))
+        return _valued(interval, self.predicted)
+
+    def deviations(self, measure: Measure) -> Floats:
+        """The simulated values about their mean. Estimates from the same labels share their randomness."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = np.nan_to_num(_apply(measure, self.predicted, self.rest)[1:])
+        deviations: Floats = values - values.mean()
+        return deviations
 
     @property
     def tp(self) -> Interval:
@@ -180,10 +228,10 @@ class Estimate(_Measures):
         return None if self.f1.low is None or self.f1.high is None else (self.f1.high - self.f1.low) / 2
 
     def labels_needed(self, margin: float) -> int | None:
-        """About how many more labels bring the F1 margin down to `margin`.
+        """About how many more answers bring the F1 margin down to `margin`.
 
-        None when there is no telling, or when labels alone cannot: unsure pairs and pairs outside the pool
-        keep the interval wide.
+        None when there is no telling: unsure pairs, and those that have had no chance to be drawn, keep
+        the interval wide.
         """
         now = self.margin
         if now is None or now <= margin:
@@ -195,7 +243,7 @@ class Estimate(_Measures):
         shrink = ((margin - (now - sampling)) / sampling) ** 1.6
         pairs = self.draws + self.unseen
         needed = 1 / (shrink * (1 / self.draws - 1 / pairs) + 1 / pairs)
-        return min(math.ceil(needed - self.draws), self.unseen)
+        return math.ceil(min(needed - self.draws, self.unseen) * (self.answers / self.draws or 1))
 
 
 @dataclass(frozen=True)
@@ -213,7 +261,8 @@ class Difference(_Measures):
                 measure, both + second, first + neither
             )
 
-        return _interval(gap, (self.both, self.first_only, self.second_only, self.neither))
+        interval = _interval(gap, (self.both, self.first_only, self.second_only, self.neither))
+        return _valued(interval, self.both + self.first_only, self.both + self.second_only)
 
 
 class Estimator(ABC):
@@ -225,29 +274,34 @@ class Estimator(ABC):
         """What `_cell` needs summed."""
 
     @abstractmethod
-    def _cell(self, sums: Sequence[float], noise: Noise) -> Cell:
+    def _cell(self, sums: Counts, noise: Noise) -> Cell:
         """The counts of a cell, from the sums of its terms."""
 
-    def _unaccounted(self, sums: Counts, outside: int) -> float:
-        """How many of the `outside` pairs, which are predicted but have no position, no label stands for."""
-        return outside
+    @abstractmethod
+    def _outside(self, sums: Counts, count: int, noise: Noise) -> Cell:
+        """The `count` pairs that are predicted along with those of `sums`, but have no position."""
+
+    def _rest(self, sums: Counts, predicted: Counts, outside: int, noise: Noise) -> Cell:
+        """The cell of what is not predicted, given also the sums of what is."""
+        return self._cell(sums, noise)
 
     def _sums(self, cells: NDArray[np.integer | np.bool_], count: int) -> Counts:
         """A row of sums for each of the cells 0 to `count` - 1, given each position's cell."""
         sums = []
-        for positions, rows in self._terms:
+        for positions, rows, groups in self._terms:
             numbers = cells[positions]
             inside = numbers < count
             kept = slice(None) if inside.all() else np.flatnonzero(inside)
             bins = numbers[kept].astype(np.intp)
-            sums += [np.bincount(bins, row[kept], count) for row in rows]
-        return np.array(sums, dtype=np.float64).T
+            width = 1 if groups is None else GROUPS
+            bins = bins if groups is None else bins * GROUPS + groups[kept]
+            sums += [np.bincount(bins, row[kept], count * width).reshape(count, width) for row in rows]
+        return np.hstack(sums, dtype=np.float64)
 
     def _estimate(self, predicted: Counts, rest: Counts, outside: int) -> Estimate:
-        inside = self._cell(predicted.tolist(), _noise(0))
         return Estimate(
-            inside + _outside(self._unaccounted(predicted, outside), inside),
-            self._cell(rest.tolist(), _noise(1)),
+            self._cell(predicted, _noise(0)) + self._outside(predicted, outside, _noise(4)),
+            self._rest(rest, predicted, outside, _noise(1)),
         )
 
     def estimate(self, predicted: Mask, outside: int = 0, *, within: Mask | None = None) -> Estimate:
@@ -273,13 +327,9 @@ class Estimator(ABC):
     def difference(self, first: Mask, second: Mask, outside: tuple[int, int, int] = (0, 0, 0)) -> Difference:
         """`outside` counts the pairs not in the pool that both predict, the first only, the second only."""
         sums = self._sums(np.uint8(2) * ~first + ~second, 4)
-        both, first_only, second_only, neither = (
-            self._cell(sums[at].tolist(), _noise(at)) for at in range(4)
+        both, first_only, second_only = (
+            self._cell(sums[at], _noise(at)) + self._outside(sums[at], outside[at], _noise(4 + at))
+            for at in range(3)
         )
-        beyond = [self._unaccounted(sums[at], outside[at]) for at in range(3)]
-        return Difference(
-            both + _outside(beyond[0], both),
-            first_only + _outside(beyond[1], both + first_only),
-            second_only + _outside(beyond[2], both + second_only),
-            neither,
-        )
+        neither = self._rest(sums[3], sums[:3].sum(axis=0), sum(outside), _noise(3))
+        return Difference(both, first_only, second_only, neither)

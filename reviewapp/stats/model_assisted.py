@@ -1,127 +1,127 @@
-"""What the labels of a project say about its whole pool.
+"""What the labels of a project say about all its pairs, by a model-assisted estimator.
 
 The matches in any part of the pool are the labelled ones, plus the model's probabilities over the others,
-plus a correction: each drawn pair's residual, times the unlabelled pairs that it stands for.
+plus a correction: each drawn pair's residual, times the unlabelled pairs that it stands for. Record reviews
+add the matches that lie beyond the reach of the draws.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
-from scipy.special import gammaincinv
+from numpy.typing import NDArray
+from scipy.special import betaincinv, gammaincinv
 
 from reviewapp.domain import Label
-from reviewapp.stats.estimate import Cell, Estimate, Estimator, Noise, Terms
+from reviewapp.stats import tuning
+from reviewapp.stats.estimate import GROUPS, Cell, Estimate, Estimator, Noise, Terms, bootstrap, spanned
 from reviewapp.stats.measures import Counts
-from reviewapp.stats.pool import Floats, Labels, Mask
-
-HIDDEN_SCALE, HIDDEN_DRAWS = 0.07, 35
-"""The prior scale of the matches that no field betrays, as a share of all matches, is
-HIDDEN_SCALE + HIDDEN_DRAWS / draws: a model that has seen few labels overlooks more."""
-UNFORESEEN = 2
-"""Matches that the model is taken to have overlooked before any is drawn, so that a few lucky ones do not
-earn it trust."""
-ALLOWANCE = 1.12
-"""Widens intervals, as the model, the chances and the residuals all come from the same labels."""
-TRUST = 0.7
-"""The share of a correction that the best value takes when chance alone could explain it."""
+from reviewapp.stats.mistakes import ErrorRate
+from reviewapp.stats.model import sampling_units
+from reviewapp.stats.pool import Floats, Labels, Mask, Positions
 
 
 class _Sums(NamedTuple):
-    """What is summed over a cell. A pair is open if it is unseen and has had a chance to be drawn."""
+    """What is summed over a cell, with p the model's chance and w = 1/inclusion."""
 
-    # Over the open pairs, with p the model's chance and w = 1/inclusion:
+    # Over the open pairs, which are unseen and have had a chance to be drawn:
     open: float
     p: float
-    w: float
-    pw: float
-    ppw: float
+    variance: float  # What the model expects of the correction: p(1 - p)w.
+    upward: float  # With the next, the weighted residual of a surprise in each direction.
+    downward: float
+    searched_p: float  # The model's matches among those that are left to the reviewers' search.
     # Over the others:
     closed: float
-    labelled: float
     matches: float
-    expected: float  # The model's matches among the unsure pairs and those that had no chance.
-    overtaken: float  # Residuals that the draws speak for, but that later labels have since revealed.
-    gain: float  # The weighted residuals of draws above the model, and their variance.
-    gain_variance: float
-    loss: float
-    loss_variance: float
-    tamed: float  # Gain less loss, with no one draw counting for much more than the prior allows.
-    fewer: float
+    least: float  # Labels that are surely matches, and pairs that may be.
+    most: float
+    unsure_p: float
+    fewer: float  # The model's matches and non-matches among all that the unsure draws stand for.
     more: float
+    late: float  # Pairs that have had no chance yet.
+    late_p: float
+    overtaken: float  # Residuals that the draws speak for, but that other labels have revealed.
+    correction: float
+    damped: float  # The correction, with no one draw counting for much more than the prior allows.
+    missed: float  # What wrong labels are expected to hide, with its variance, and what to add.
+    missed_variance: float
+    added: float
+    added_variance: float
+    beyond: float  # The unlabelled matches that those found by search stand for.
+    # Over the pairs drawn from clusters too large to list:
+    represented: float
+    probe_weight: float
+    probe_squares: float
+    probe_matches: float
+
+
+def _unpacked(sums: Counts) -> tuple[_Sums, Counts, Counts]:
+    """Also the random groups' errors: of the draws, and of the matches found by search."""
+    return _Sums(*sums[: -2 * GROUPS].tolist()), sums[-2 * GROUPS : -GROUPS], sums[-GROUPS:]
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledSample(Estimator):
-    """Arrays by position, and no record values.
-
-    `chance` is the model's probability of a match, never resting on the pair's own label. `inclusion` is the
-    probability that the pair had of being drawn. `stands_for` is how many other pairs a label speaks for:
-    1/inclusion - 1 for a draw, 0 for a label known before the draws, and down to -1 for a label that came
-    from elsewhere after them, which the draws already speak for. `proposed` is the main matcher's prediction.
-    """
+    """Arrays by position, and no record values."""
 
     labels: Labels
-    chance: Floats
-    inclusion: Floats
+    chance: Floats  # The model's probability of a match, never resting on the pair's own label.
+    inclusion: Floats  # The probability that the pair had of being drawn.
+    # How many other pairs a label speaks for: 1/inclusion - 1 for a draw, 0 for a label known before the
+    # draws, and down to -1 for one that came from elsewhere after them, which they already speak for.
     stands_for: Floats
-    proposed: Mask
-    sampled: bool
-    """Whether the labels stand for the whole pool. If not, report them as labelled-only."""
-
-    def to_tables(self) -> dict[str, pa.Table]:
-        arrays = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "sampled"}
-        return {"evidence": pa.table(arrays), "sampling": pa.table({"sampled": [self.sampled]})}
-
-    @classmethod
-    def from_tables(cls, tables: Mapping[str, pa.Table]) -> Self:
-        arrays = {name: tables["evidence"][name].to_numpy() for name in tables["evidence"].column_names}
-        return cls(**arrays, sampled=tables["sampling"]["sampled"][0].as_py())
+    proposed: Mask  # The main matcher's prediction.
+    reached: Mask  # False where draws hardly come, and matches are left to the search in a record review.
+    review: NDArray[np.int32]  # The record review that drew or found the pair, or -1.
+    wrong: Floats  # The probability that the label is wrong.
+    represents: Floats  # As in `Pool`.
+    sampled: bool  # Whether the labels stand for the whole pool. If not, report them as labelled-only.
+    answers: int = 0  # That the draws took.
+    record_weight: float = 0  # Of a match found in a record review; 0 when there has been none.
+    widened: bool = True
+    error_rate: ErrorRate = ErrorRate()  # noqa: RUF009
 
     @cached_property
-    def weights(self) -> Floats:
-        """How many pairs of the pool each label stands for, itself included; 0 where there is no label.
+    def drawn(self) -> Mask:
+        stands_in = (self.stands_for > 0) | (self.stands_for == 0) & (self.inclusion == 1)
+        drawn: Mask = stands_in & (self.labels >= 0) & self.reached
+        return drawn
 
-        They are scaled so that the main matcher's weighted counts equal its estimated ones.
-        """
-        weights = (self.labels >= 0).astype(np.float64)
-        if not self.sampled:
-            return weights
-        estimate = super().estimate(self.proposed)
-        for side, cell in ((self.proposed, estimate.predicted), (~self.proposed, estimate.rest)):
-            for label, total in ((Label.MATCH, cell.matches[0]), (Label.NON_MATCH, cell.others[0])):
-                members = np.flatnonzero(side & (self.labels == label))
-                shares = self.stands_for[members].clip(min=0).astype(np.float64)
-                if shares.any():
-                    weights[members] += shares / shares.sum() * max(total - len(members), 0)
-        return weights
+    @cached_property
+    def draws(self) -> int:
+        return int(np.count_nonzero(self.drawn))
+
+    @cached_property
+    def beliefs(self) -> Floats:
+        """The probability that each labelled pair is a match."""
+        beliefs: Floats = np.abs((self.labels == Label.MATCH) - self.wrong)
+        return beliefs
+
+    def without(self, spent: Mask, inclusion: Floats) -> Self:
+        """With the `spent` labels standing for no others. `inclusion` is each pair's chance to be one."""
+        usable = (self.inclusion - inclusion).clip(min=0)
+        usable /= np.maximum(usable + 1 - self.inclusion, 1e-20)
+        fresh = (self.stands_for > 0) & ~spent & (usable > 0)
+        stands_for = np.where(self.reached, self.stands_for.clip(max=0) * ~spent, self.stands_for)
+        stands_for[fresh & self.reached] = 1 / usable[fresh & self.reached] - 1
+        sampled = self.sampled and bool((self.drawn & ~spent).any())
+        return replace(self, inclusion=usable, stands_for=stands_for, sampled=sampled)
 
     def estimate(self, predicted: Mask, outside: int = 0, *, within: Mask | None = None) -> Estimate:
         estimate = super().estimate(predicted, outside, within=within)
-        bound = self._recall_bound(estimate, ~predicted if within is None else ~predicted & within)
-        notes = self._notes
-        if outside:
-            notes += (
-                f"Predicted matches outside the pool: {outside:,}. No label speaks for them. The values take "
-                "them to be like the other predicted matches, and the intervals span all that they could be. "
-                "Add this matcher to the project (add-matcher) and review some more.",
-            )
-        if bound is not None and bound < (estimate.recall.low or 0) - 0.01:
-            notes += (
-                "Few of the many unlikely pairs were drawn, so the interval for recall assumes that matches "
-                "which look like non-matches are rare there. Without that assumption, the labels show only "
-                f"that recall within the pool is at least {math.floor(bound * 100) / 100:.2f}.",
-            )
+        late = (self.labels == Label.UNSEEN) & ~self._open
         return replace(
             estimate,
-            notes=notes,
-            recall_bound=bound,
-            draws=self._draws,
+            recall_bound=self._recall_bound(estimate, ~predicted if within is None else ~predicted & within),
+            answers=self.answers,
+            draws=self.draws,
             unseen=int(np.count_nonzero(self.labels == Label.UNSEEN)),
+            unsure=int(np.count_nonzero(self.labels == Label.UNSURE)),
+            late=int(np.count_nonzero(late & predicted if self.record_weight else late)),
         )
 
     @cached_property
@@ -131,76 +131,132 @@ class LabelledSample(Estimator):
 
     @cached_property
     def _terms(self) -> Sequence[Terms]:
-        p = self.chance * self._open
-        w = self._open / np.maximum(self.inclusion, 1e-20)
+        p, w = self.chance * self._open, self._open / np.maximum(self.inclusion, 1e-20)
+        upward = (1 - p) ** 2 * np.where(self.reached, w, self._open * np.float32(self.record_weight))
+        over_open: list[Floats | Mask] = [
+            self._open,
+            p,
+            p * (1 - p) * w,
+            upward,
+            p * p * w,
+            p * ~self.reached,
+        ]
+
         closed = np.flatnonzero(~self._open)
-        labels, chance, stands_for = self.labels[closed], self.chance[closed], self.stands_for[closed]
-        labelled, drawn = labels >= 0, stands_for > 0
-        residual = stands_for * (labels - chance) * labelled
-        gain, loss = residual.clip(min=0) * drawn, -residual.clip(max=0) * drawn
-        variance = stands_for * (1 + stands_for) * (labels - chance) ** 2
-        unknown = ~labelled * (1 + stands_for.clip(min=0))
-        rows: list[Floats | Mask] = [np.ones_like(chance), labelled, labels == Label.MATCH]
-        rows += [chance * ~labelled, -residual * ~drawn]
-        rows += [gain, variance * (gain > 0), loss, variance * (loss > 0)]
-        rows += [(gain - loss) / (1 + (gain + loss) / self._hidden_scale)]
-        rows += [unknown * chance, unknown * (1 - chance)]
-        return [(slice(None), [self._open, p, w, p * w, p * p * w]), (closed, rows)]
+        labels, reached = self.labels[closed], self.reached[closed]
+        arrays = (self.chance, self.stands_for, self.wrong, self.beliefs)
+        chance, stands_for, wrong, belief = (each[closed] for each in arrays)
+        is_match, unsure, late = (labels == kind for kind in (Label.MATCH, Label.UNSURE, Label.UNSEEN))
+        weight, residual = 1 + stands_for.clip(min=0), (belief - chance * reached) * (labels >= 0)
+        correction = (weight - 1) * residual * reached
+        # A label counts whole for its own pair until reviewers have been seen to make mistakes.
+        rows: list[Floats | Mask] = [
+            np.ones_like(chance),
+            is_match + (belief - is_match) * self.error_rate.shown,
+        ]
+        rows += [is_match & (wrong == 0), (labels != Label.NON_MATCH) | (wrong > 0)]
+        rows += [
+            unsure * chance,
+            unsure * weight * chance,
+            unsure * weight * (1 - chance),
+            late,
+            late * chance,
+        ]
+        rows += [-stands_for.clip(max=0) * residual * reached, correction]
+        rows += [correction / (1 + abs(correction) / self._hidden_scale)]
+        # Its own pair is in doubt too, once rechecks have begun to show how far.
+        at_stake = weight - (not self.error_rate.rechecked)
+        rows += [wrong * at_stake**power * kind for kind in (~is_match, is_match) for power in (1, 2)]
+        rows += [stands_for * residual * ~reached]
+
+        probes = np.flatnonzero(self.represents)
+        drawn = self.represents[probes] * (1 + self.stands_for[probes]) * self.drawn[probes]
+        over_probes = [self.represents[probes], drawn, drawn**2, drawn * self.beliefs[probes]]
+
+        errors = np.sqrt((weight - 1) * weight) * residual
+        groups, signs = _random_groups(errors, sampling_units(self.review[closed]))
+        return [
+            Terms(slice(None), over_open),
+            Terms(closed, rows),
+            Terms(probes, over_probes),
+            Terms(closed, [errors * signs * reached, errors * signs * ~reached], groups),
+        ]
 
     @cached_property
     def _hidden_scale(self) -> float:
+        """The prior scale of the matches that look like non-matches. A model with few labels misses more."""
         matches = float(np.where(self.labels < 0, self.chance, self.labels).sum())
-        return (HIDDEN_SCALE + HIDDEN_DRAWS / max(self._draws, 1)) * max(matches, 10) * self._blindness
+        share = tuning.HIDDEN_SCALE + tuning.HIDDEN_DRAWS / max(self.draws, 1)
+        return share * max(matches, 10) * self._overlooking
 
     @cached_property
-    def _blindness(self) -> float:
-        """1 for a model that foresaw most of the drawn matches, and far more for one that has not shown that.
+    def _overlooking(self) -> float:
+        """The squared odds that the model misses a match, if they are above 1.
 
-        Such a model is no reason to think that the unlikely pairs hold few, nor is its total of matches.
+        Such a model is no reason to think that the unlikely pairs hold few. Two misses are counted in
+        advance, so that a few lucky draws do not earn it trust.
         """
-        chances = self.chance[self._drawn & (self.labels == Label.MATCH)]
+        chances = self.chance[self.drawn & (self.labels == Label.MATCH)]
         foreseen = max(float(chances.sum()), 0.01)
-        return max((len(chances) + UNFORESEEN - foreseen) / foreseen, 1) ** 2
+        return max((len(chances) + 2 - foreseen) / foreseen, 1) ** 2
 
-    @cached_property
-    def _drawn(self) -> Mask:
-        drawn: Mask = (self.stands_for >= 0) & (self.inclusion > 0) & (self.labels >= 0)
-        return drawn
+    def _cell(self, sums: Counts, noise: Noise, surprise: float = 0) -> Cell:
+        """`surprise` is the size of an unseen match that the caller allows for."""
+        cell, groups, _ = _unpacked(sums)
+        # The error rate is itself uncertain, which moves all the labels' doubts together.
+        shared = 1 / (self.error_rate.mistakes + 1)
+        found = noise.rare(0, cell.missed, cell.missed_variance + shared * cell.missed**2)
+        found -= noise.rare(1, cell.added, cell.added_variance + shared * cell.added**2)
+        found += cell.matches + cell.unsure_p + cell.late_p
+        if cell.open:
+            modelled, seen = cell.p - cell.overtaken, float(groups @ groups)
+            variance = max(seen, cell.variance)  # A lucky sample shows too little.
+            error = tuning.ALLOWANCE * (bootstrap(groups) + noise.normal[2] * math.sqrt(variance - seen))
+            # One more draw might have been a surprise, in either direction.
+            upward = _damped(cell.upward / (cell.open - cell.p), self._hidden_scale)
+            error += noise.unseen(3) * max(upward - surprise, 0) - noise.unseen(4) * cell.downward / cell.p
+            among_open = np.clip(modelled + cell.correction, 0, cell.open) + error
+            among_open[0] = np.clip(modelled + _shrunk(cell.correction, variance, cell.damped), 0, cell.open)
+            found += among_open
+        most = cell.most + cell.open
+        found = found.clip(cell.least, most)
+        fewer = np.minimum(cell.fewer + cell.late_p, found - cell.least)
+        more = np.minimum(cell.more + cell.late - cell.late_p, most - found)
+        return Cell(found, cell.open + cell.closed - found, fewer, more)
 
-    @cached_property
-    def _draws(self) -> int:
-        return int(np.count_nonzero(self._drawn))
+    def _rest(self, sums: Counts, predicted: Counts, outside: int, noise: Noise) -> Cell:
+        if not self.record_weight:
+            return self._cell(sums, noise)
+        (cell, _, groups), (other, _, other_groups) = _unpacked(sums), _unpacked(predicted)
+        # A predicted match that was found by search stands for missed ones, unless those are predicted too.
+        missed = max(1 - outside / other.beyond, 0) if other.beyond > 0 else 0
+        groups, found = groups + missed * other_groups, cell.beyond + missed * other.beyond
+        found = max(found - cell.searched_p - cell.late_p, 0)
+        # The built-in candidates hold nearly all matches. A matcher's own list may well miss half.
+        scale = max(cell.matches + cell.p + other.matches + other.p, 10)
+        scale *= tuning.HIDDEN_SCALE * self._overlooking if self.widened else 1
+        surprise = _damped(self.record_weight - 1, scale)
+        beyond = found + tuning.ALLOWANCE * bootstrap(groups) + noise.unseen(3) * surprise
+        beyond[0] = _shrunk(found, float(groups @ groups), _damped(found, scale))
+        # The search covers the pairs that have had no chance, so the interval need not span them.
+        settled = cell._replace(late=0, late_p=0, unsure_p=cell.unsure_p + cell.late_p)
+        rest = self._cell(np.append(settled, sums[len(cell) :]), noise, surprise)
+        return replace(rest, matches=rest.matches + beyond.clip(min=0))
 
-    def _cell(self, sums: Sequence[float], noise: Noise) -> Cell:
-        cell = _Sums(*sums)
-        size = cell.open + cell.closed
-        found = cell.expected + (self._open_matches(cell, noise) if cell.open else 0 * noise.normal[0])
-        rest = np.maximum(size - cell.labelled - found, 0)
-        return Cell(
-            matches=cell.matches + found,
-            others=cell.labelled - cell.matches + rest,
-            fewer=np.minimum(cell.fewer, found),
-            more=np.minimum(cell.more, rest),
+    def _outside(self, sums: Counts, count: int, noise: Noise) -> Cell:
+        cell = _unpacked(sums)[0]
+        covered = min(count, cell.represented) if cell.probe_weight else 0
+        unknown = replace(spanned(count - covered, 0.5), unknown=count - covered)
+        if not covered:
+            return unknown
+        # Jeffreys's interval, with Kish's effective sample size.
+        share, size = (
+            min(cell.probe_matches / cell.probe_weight, 1),
+            cell.probe_weight**2 / cell.probe_squares,
         )
-
-    def _open_matches(self, cell: _Sums, noise: Noise) -> Counts:
-        """The matches among a cell's open pairs: the best value, then the simulated ones."""
-        modelled, correction = cell.p - cell.overtaken, cell.gain - cell.loss
-        seen_variance = cell.gain_variance + cell.loss_variance
-        variance = max(seen_variance, cell.pw - cell.ppw)  # The latter is what the model expects.
-        error = noise.gamma(0, cell.gain, cell.gain_variance) - noise.gamma(1, cell.loss, cell.loss_variance)
-        error += noise.normal[2] * np.sqrt(variance - seen_variance)
-
-        # One more draw might have been a surprise. These are the weighted residuals that it would have had.
-        upward = (cell.w - 2 * cell.pw + cell.ppw) / (cell.open - cell.p)
-        error += noise.unseen(3) * upward / (1 + abs(upward) / self._hidden_scale)
-        found = min(max(modelled + correction, 0), cell.open) + ALLOWANCE * error
-        found -= noise.unseen(4) * cell.ppw / cell.p
-
-        # The best value takes all of a correction only if chance cannot explain it.
-        clear = max(1 - variance / correction**2, 0) if correction else 0
-        found[0] = modelled + clear * correction + (1 - clear) * TRUST * cell.tamed
-        return found.clip(0, cell.open)
+        matches = covered * betaincinv(share * size + 0.5, (1 - share) * size + 0.5, noise.uniform[0])
+        matches[0] = covered * share
+        return unknown + Cell(matches, covered - matches)
 
     def _recall_bound(self, estimate: Estimate, rest: Mask) -> float | None:
         """Bound the missed matches by weights alone, as if one more had been drawn where chances were least.
@@ -213,24 +269,31 @@ class LabelledSample(Estimator):
         possible = rest & ~self._open & (self.labels != Label.NON_MATCH)
         missed = float(np.count_nonzero(possible))
         if unseen := np.count_nonzero(rest & self._open):
-            heaviest = 1 / float(np.where(rest & self._open, self.inclusion, 1).min())
+            least = float(np.where(rest & self._open & self.reached, self.inclusion, 1).min())
+            heaviest = max(1 / least, self.record_weight)
             others = self.stands_for[possible].clip(min=0).astype(np.float64)
             mean, variance = others.sum() + heaviest, others @ (others + 1) + heaviest**2
             highest = float(gammaincinv(mean**2 / variance, 0.975) * variance / mean)
             missed += min(highest, int(unseen))
         return min(found / (found + missed), lowest) if found else 0.0
 
-    @cached_property
-    def _notes(self) -> tuple[str, ...]:
-        notes = []
-        if unsure := np.count_nonzero(self.labels == Label.UNSURE):
-            notes.append(
-                f"Unsure, disputed or skipped pairs: {unsure:,}. The intervals span both answers for them "
-                "and for the pairs that they stand for. Settle them to narrow the intervals."
-            )
-        if late := np.count_nonzero((self.labels == Label.UNSEEN) & ~self._open):
-            notes.append(
-                f"Pairs that have had no chance to be drawn yet: {late:,}. The intervals span all "
-                "that they could be. Review some more in the hard-first or uniform order."
-            )
-        return tuple(notes)
+
+def _damped(weight: float, scale: float) -> float:
+    """The posterior scale of a rare count, given the weight of one draw and a prior of this scale."""
+    return weight / (1 + weight / scale)
+
+
+def _shrunk(correction: float, variance: float, damped: float) -> float:
+    """All of a correction only if chance cannot explain it, as in the James-Stein estimator."""
+    clear = max(1 - variance / correction**2, 0) if correction else 0
+    return clear * correction + (1 - clear) * damped
+
+
+def _random_groups(errors: Floats, units: Positions) -> tuple[Positions, Floats]:
+    """Each label's group, and its sign there.
+
+    The largest units get a group each, which keeps their skew. The signs keep the others from adding up.
+    """
+    place = np.argsort(np.argsort(-np.bincount(units, np.abs(errors)), kind="stable"))
+    signs = np.where(place < GROUPS, 1.0, np.random.default_rng(0).choice([-1.0, 1.0], len(place))[place])
+    return place[units] % GROUPS, signs[units]

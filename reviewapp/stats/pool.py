@@ -24,32 +24,34 @@ class MatcherView:
     scores: Floats | None
     predicted: Mask
     threshold: float | None
+    untrained: bool = True  # Otherwise it would bring the labels into the model that is to judge them.
 
 
 class Pool:
     """The model's inputs for every pair. The first matcher, if there is any, is the main one.
 
-    Column 0 of `features` is the overall similarity of the two records, in [0, 1].
+    Column 0 of `features` is the overall similarity of the two records, in [0, 1]. `represents` is, for a
+    pair drawn into the pool from clusters too large to list, how many of their other pairs it speaks for.
     """
 
-    def __init__(self, features: Floats, matchers: Sequence[MatcherView] = ()) -> None:
+    def __init__(
+        self, features: Floats, matchers: Sequence[MatcherView] = (), represents: Floats | None = None
+    ) -> None:
         self.matchers = tuple(matchers)
         self.size = len(features)
+        self.represents = np.zeros(self.size, dtype=np.float32) if represents is None else represents
         self.votes = np.zeros(self.size, dtype=np.float32)
         """The share of the matchers that predict a match."""
         for matcher in self.matchers:
             self.votes += matcher.predicted / np.float32(len(self.matchers))
-        self.scored = np.zeros(self.size, dtype=bool)
-        """Which pairs some matcher gave a score."""
-        for matcher in self.matchers:
-            if matcher.scores is not None:
-                self.scored |= ~np.isnan(matcher.scores)
         similarity = features[:, 0].astype(np.float32)
-        opinions = [_opinion(matcher) for matcher in self.matchers]
-        self.prior = _prior(similarity, opinions, float(self.votes.sum()))
+        inputs = [matcher for matcher in self.matchers if matcher.untrained]
+        opinions = [_opinion(matcher) for matcher in inputs]
+        predicted = sum(int(matcher.predicted.sum()) for matcher in inputs) / max(len(inputs), 1)
+        self.prior = _prior(similarity, opinions, predicted)
         """The log-odds of a match before any label: it follows the matchers and the similarity."""
         leading: list[Floats | Mask] = [similarity]
-        for matcher, opinion in zip(self.matchers, opinions, strict=True):
+        for matcher, opinion in zip(inputs, opinions, strict=True):
             leading += [opinion, matcher.predicted]
             if matcher.scores is not None:
                 leading.append(np.isnan(matcher.scores))

@@ -5,8 +5,8 @@ the Horvitz-Thompson variance, the sum of w(w - 1), and a gamma distribution, wh
 are. Nothing is known of the unlabelled pairs, so intervals are usually wider than a project's own.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,14 +14,10 @@ import numpy as np
 
 from reviewapp.domain import Label
 from reviewapp.errors import InputError
-from reviewapp.stats.estimate import SIMULATIONS, Cell, Difference, Estimate, Estimator, Noise, Terms
+from reviewapp.stats.estimate import SIMULATIONS, Cell, Difference, Estimate, Estimator, Noise, Terms, spanned
 from reviewapp.stats.measures import Counts
 from reviewapp.stats.pool import Floats, Labels, Mask
 
-LIMIT = (
-    "The weights stand only for the pool that the labels were drawn from: recall is within that pool. The "
-    "intervals do not allow for unsure pairs that the file leaves out, as a frozen truth set's do."
-)
 _UNKNOWN = Cell(np.full(SIMULATIONS + 1, np.nan), np.full(SIMULATIONS + 1, np.nan))
 
 
@@ -51,11 +47,13 @@ class WeightedLabels(Estimator):
     """Labels (match, non-match or unsure) and their weights, row by row.
 
     Here `outside` counts the predicted pairs that have no row. The weights should stand for them all, and
-    intervals span any that they do not.
+    intervals span any that they do not. `details` holds the `DESIGN_COLUMNS` that the file has.
     """
 
     labels: Labels
     weights: Floats
+    details: Mapping[str, Floats] = field(default_factory=dict)
+    predicted: Mask | None = None
     only_predicted: bool = False  # No row stands for a predicted non-match, so their counts are undefined.
 
     def __post_init__(self) -> None:
@@ -65,13 +63,9 @@ class WeightedLabels(Estimator):
                 "that it stands for, or remove the weight column."
             )
 
-    def estimate(self, predicted: Mask, outside: int = 0, *, within: Mask | None = None) -> Estimate:
-        estimate = super().estimate(predicted, outside, within=within)
-        return replace(estimate, notes=(LIMIT,))
-
     def of_matcher(self, predicted: Mask) -> "WeightedLabels":
         """These labels as they serve a matcher that predicts the `predicted` rows."""
-        return self if self.weights[~predicted].any() else replace(self, only_predicted=True)
+        return replace(self, predicted=predicted, only_predicted=not self.weights[~predicted].any())
 
     def difference(self, first: Mask, second: Mask, outside: tuple[int, int, int] = (0, 0, 0)) -> Difference:
         difference = super().difference(first, second, outside)
@@ -94,7 +88,8 @@ class WeightedLabels(Estimator):
         total = float(weights.sum())
         # Allow for chance, for one more row like the heaviest, and for a few unsure pairs left out.
         missed = float(weights.max(initial=1)) - 1
-        reach = 1.01 * total + missed + 2.5 * np.sqrt(self._variances[predicted].sum() + missed**2)
+        unsure = float(self._unsure[1][predicted].sum() + self._unsure[0][predicted].sum())
+        reach = 1.01 * total + unsure + missed + 2.5 * np.sqrt(self._variances[predicted].sum() + missed**2)
         if count <= reach + 0.5:
             return None
         return (
@@ -110,23 +105,38 @@ class WeightedLabels(Estimator):
 
     @cached_property
     def _variances(self) -> Floats:
-        variances: Floats = self.weights * (self.weights - self._counts_pairs).clip(min=0)
+        """Rows of one record review that count toward the same total rise and fall together."""
+        others = (self.weights - self._counts_pairs).clip(min=0)
+        review = np.nan_to_num(self.details.get("record_review", np.zeros(len(others))))
+        alike = np.unique(
+            review * 6 + self.labels * 2 + (0 if self.predicted is None else self.predicted),
+            return_inverse=True,
+        )[1]
+        variances: Floats = self.weights * np.where(review > 0, np.bincount(alike, others)[alike], others)
         return variances
+
+    @cached_property
+    def _unsure(self) -> list[Floats]:
+        names = ("unsure_matches", "unsure_non_matches")
+        return [np.nan_to_num(self.details.get(name, np.zeros(len(self.labels)))) for name in names]
 
     @cached_property
     def _terms(self) -> Sequence[Terms]:
         kinds = (self.labels == Label.MATCH, self.labels == Label.NON_MATCH, self.labels == Label.UNSURE)
         seen = np.minimum(self.weights, 1) * self._counts_pairs
         rows = [kind * term for kind in kinds for term in (self.weights, self._variances, seen)]
-        return [(slice(None), [*rows, np.maximum(self.weights - 1, 0)])]
+        return [Terms(slice(None), [*rows, *self._unsure, np.maximum(self.weights - 1, 0)])]
 
-    def _unaccounted(self, sums: Counts, outside: int) -> float:
-        return max(outside - float(sums[-1]), 0) if self._counts_pairs else 0
+    def _outside(self, sums: Counts, count: int, noise: Noise) -> Cell:
+        """What the weights fall short of by chance, so it is valued like what they stand for."""
+        judged = sums[0] + sums[3]
+        return spanned(max(count - sums[-1], 0) * self._counts_pairs, sums[0] / judged if judged else 0.5)
 
-    def _cell(self, sums: Sequence[float], noise: Noise) -> Cell:
+    def _cell(self, sums: Counts, noise: Noise) -> Cell:
         matches, others, unsure = _Kind(*sums[:3]), _Kind(*sums[3:6]), sums[6]
         share = matches.total / (matches.total + others.total) if matches.total + others.total else 0.5
         heavy = max(matches.heaviness, others.heaviness)
         found = matches.simulated(noise, 0, heavy) + unsure * share
         rest = others.simulated(noise, 1, heavy) + unsure * (1 - share)
-        return Cell(found, rest, fewer=unsure * share, more=unsure * (1 - share))
+        fewer, more = unsure * share + sums[9], unsure * (1 - share) + sums[10]
+        return Cell(found, rest, np.minimum(fewer, found), np.minimum(more, rest))

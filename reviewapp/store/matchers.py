@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from sqlalchemy import delete, insert, select, update
 
+from reviewapp.domain import TrainedOn
 from reviewapp.errors import NotFoundError
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.store.models import MatcherRow, RecordTaskRow
@@ -21,6 +22,15 @@ class Matcher:
     clustered: bool
     digest: str
     notes: list[str]
+    trained_on: TrainedOn | None = None  # As declared.
+    after_labels: bool = False  # Labels had been made when it was added.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "trained_on", self.trained_on and TrainedOn(self.trained_on))
+
+    @property
+    def untrained(self) -> bool:
+        return self.trained_on is TrainedOn.NONE or not self.after_labels
 
 
 def matchers(tx: Transaction) -> list[Matcher]:
@@ -51,12 +61,19 @@ def list_matcher(tx: Transaction, matcher: Matcher) -> None:
     tx.stamp("matchers")
 
 
+def declare_training(tx: Transaction, name: str, trained_on: TrainedOn) -> None:
+    stored = update(MatcherRow).filter_by(project_id=tx.project_id, name=name)
+    tx.connection.execute(stored.values(trained_on=trained_on))
+    tx.stamp("matchers")
+
+
 def drop_matcher(tx: Transaction, name: str) -> None:
     tx.connection.execute(delete(MatcherRow).filter_by(project_id=tx.project_id, name=name))
     # Its cluster reviews stand, but not for the next matcher of that name. No matcher has an empty one.
     its_reviews = update(RecordTaskRow).filter_by(project_id=tx.project_id, matcher=name)
     tx.connection.execute(its_reviews.values(matcher=""))
-    tx.drop(f"matcher/{name}")
+    for kind in ("matcher", "training", "probes"):
+        tx.drop(f"{kind}/{name}")
     tx.stamp("matchers")
 
 

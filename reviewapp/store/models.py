@@ -19,6 +19,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 Id = Annotated[int, mapped_column(primary_key=True)]
 ProjectId = Annotated[int, mapped_column(ForeignKey("projects.id", ondelete="CASCADE"))]
 UserId = Annotated[int, mapped_column(ForeignKey("users.id"))]
+Count = Annotated[int, mapped_column(server_default="0")]
 PairId = Annotated[int, mapped_column(ForeignKey("pairs.id", ondelete="CASCADE"))]
 
 # An id that reached a browser must never come to mean another row.
@@ -151,6 +152,8 @@ class MatcherRow(Base):
     clustered: Mapped[bool]
     digest: Mapped[str]
     notes: Mapped[list[str]] = mapped_column(JSON)
+    trained_on: Mapped[str | None]  # As declared.
+    after_labels: Mapped[bool] = mapped_column(server_default=false())  # There were some when it was added.
 
 
 class RoundRow(Base):
@@ -187,6 +190,7 @@ class PairRow(Base):
         CheckConstraint("left_record < right_record", name="order"),
         Index(None, "project_id", "status"),
         _index_where("ix_pairs_queue", "project_id", "rank", condition="wanted > 0"),
+        _index_where("ix_pairs_rechecks", "project_id", "id", condition="recheck_due > 0"),
     )
     id: Mapped[Id]
     project_id: Mapped[ProjectId]
@@ -194,12 +198,18 @@ class PairRow(Base):
     left_record: Mapped[int]
     right_record: Mapped[int]
     rank: Mapped[int | None] = mapped_column(BigInteger)  # Its place in the queue; None if never drawn.
+    train: Mapped[bool] = mapped_column(server_default=false())  # Which half of the split it is in.
+    hand_picked: Mapped[bool] = mapped_column(server_default=false())  # Its first label was no draw's.
+    rechecks: Mapped[Count]  # Asked for.
     label: Mapped[int]
     status: Mapped[str]
     wanted: Mapped[int]  # Reviews still to come.
     split: Mapped[bool]  # Reviewers disagreed, whether or not it has been ruled on.
     served: Mapped[bool] = mapped_column(server_default=false())  # Answered or skipped in the queue.
     known: Mapped[bool]  # Ruled on or imported, so fit to check a reviewer by.
+    agreeing: Mapped[Count]  # Reviewers' answers for and against the label, unless it is known.
+    dissenting: Mapped[Count]
+    recheck_due: Mapped[Count]  # 1 or 0: a number, which both databases' partial indexes can test.
 
 
 class LoanRow(Base):
@@ -217,7 +227,10 @@ class LoanRow(Base):
 class TaskRow(LoanRow):
     __tablename__ = "tasks"
     __table_args__ = (
-        UniqueConstraint("pair_id", "reviewer_id"),
+        Index(None, "pair_id", "reviewer_id"),
+        _index_where(
+            "ix_tasks_one_each", "pair_id", "reviewer_id", condition="kind != 'recheck'", unique=True
+        ),
         Index(None, "project_id", "reviewer_id", "state", "changed_at"),
         NEVER_REUSE_IDS,
     )
@@ -229,9 +242,10 @@ class RecordTaskRow(LoanRow):
     """A record on loan to one reviewer: drawn at random or, given a matcher, from one of its clusters."""
 
     __tablename__ = "record_tasks"
-    __table_args__ = (Index(None, "project_id", "reviewer_id"), NEVER_REUSE_IDS)
+    __table_args__ = (Index(None, "project_id", "reviewer_id", "state", "changed_at"), NEVER_REUSE_IDS)
     matcher: Mapped[str | None]
     record: Mapped[int]
+    pool_size: Mapped[int | None]  # When it was lent: later pairs could not be listed.
     shown: Mapped[list[int]] = mapped_column(JSON)
     picked: Mapped[list[int]] = mapped_column(JSON, default=list)
 
@@ -248,7 +262,7 @@ class JudgementRow(Base):
             "ix_judgements_one_vote",
             "pair_id",
             "reviewer_id",
-            condition="standing AND kind NOT IN ('ruling', 'correction')",
+            condition="standing AND kind NOT IN ('ruling', 'correction', 'recheck')",
             unique=True,
         ),
         _index_where(
@@ -269,6 +283,7 @@ class JudgementRow(Base):
     seconds: Mapped[float | None]
     standing: Mapped[bool]
     record_task_id: Mapped[int | None]
+    recheck_task_id: Mapped[int | None]  # A reviewer has one vote on a pair, and one for each recheck.
     import_id: Mapped[int | None]
     replaced_id: Mapped[int | None]  # What stands again if its record review or import is taken back.
 

@@ -18,6 +18,8 @@ class Settings:
     reasons: tuple[str, ...] = DEFAULT_REASONS
     order: Order = Order.HARD_FIRST
     band: tuple[float, float] | None = None  # Scores of the main matcher, both ends included.
+    rechecks: bool = True
+    record_reviews: bool = True  # Whether the queue mixes them in.
     reviews_per_pair: int = 1
     overlap: float = 0.0  # The share of pairs that get at least two reviews.
     known_share: float = 0.0  # The share of tasks that are known-answer pairs.
@@ -49,10 +51,18 @@ class Settings:
     def version(self) -> str:
         return hashlib.sha256(repr(self).encode()).hexdigest()
 
+    @property
+    def mixes_records(self) -> bool:
+        return self.record_reviews and self.order == Order.HARD_FIRST
+
     def __post_init__(self) -> None:
         names = [field.name for field in self.fields]
         for holds, message in [
             (self.reviews_per_pair in range(1, 11), "Reviews per pair must be from 1 to 10."),
+            (
+                {self.rechecks, self.record_reviews, self.one_to_one} <= {True, False},
+                "Rechecks, record reviews and one-to-one are each True or False.",
+            ),
             (0 <= self.overlap <= 1, "The overlap must be from 0 to 1."),
             (0 <= self.known_share <= 0.5, "The share of known-answer pairs must be from 0 to 0.5."),
             (0 < self.loan_minutes <= 10_080, "A loan must last more than 0 minutes, and at most a week."),

@@ -7,14 +7,17 @@ from typing import Any
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
-from reviewapp.domain import Record, Task
+from reviewapp.domain import Record, RecordTask, Task
 from reviewapp.errors import InputError
 from reviewapp.project import Project
+from reviewapp.review.loans import LARGEST_ID
 from reviewapp.tables.reading import Upload
 from reviewapp.web.access import coordinator, member, user
 from reviewapp.web.exports import download
 
-JSON_LIMIT = 64 << 10
+JSON_LIMIT = 256 << 10
+# Added to a record task's id, so that an answer of the wrong kind can never reach another task.
+RECORD_IDS = LARGEST_ID + 1
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/projects/<name>")
 
@@ -22,22 +25,30 @@ blueprint = Blueprint("api", __name__, url_prefix="/api/projects/<name>")
 @blueprint.post("/next")
 @member
 def next_task(project: Project) -> ResponseReturnValue:
-    return _next(project, project.next_task(user().name))
+    return _next(project, project.next_task(user().name, records=_body().get("records") is True))
 
 
 @blueprint.post("/judgements")
 @member
 def judge(project: Project) -> ResponseReturnValue:
-    request.max_content_length = JSON_LIMIT
-    try:
-        body = {"comment": None, **json.loads(request.get_data())}
-    except (ValueError, TypeError, RecursionError):
-        body = {}
+    body, queue, reviewer = {"comment": None, **_body()}, project.queue, user().name
+    task = int(str(body["task"])) if re.fullmatch("[0-9]{1,18}", str(body.get("task"))) else None
+    records = body.get("records") is True
     match body:
-        case {"task": int() | str() as task, "answer": str(answer), "comment": str() | None as comment}:
-            if re.fullmatch("[0-9]{1,18}", str(task)):
-                return _next(project, project.queue.judge_and_next(user().name, int(task), answer, comment))
-    raise InputError('Send JSON such as {"task": 12, "answer": "match"}, with "comment" if you wish.')
+        case {"answer": str(answer), "comment": str() | None as comment} if (
+            task is not None and task < RECORD_IDS
+        ):
+            return _next(project, queue.judge_and_next(reviewer, task, answer, comment, records=records))
+        case {"matches": list(matches), "comment": str() | None as comment} if task and task >= RECORD_IDS:
+            picked = project.records.numbers(map(_key, matches))
+            return _next(
+                project,
+                queue.judge_record_and_next(reviewer, task - RECORD_IDS, picked, comment, records=records),
+            )
+    raise InputError(
+        'Send JSON such as {"task": 12, "answer": "match"} for a pair, or {"task": 12, "matches": '
+        '[{"source": "buy", "id": "207"}]} for a record, with "comment" if you wish.'
+    )
 
 
 @blueprint.get("/status")
@@ -69,10 +80,30 @@ def score(project: Project) -> ResponseReturnValue:
     return project.score(Upload(file.filename or "upload.csv", file.read()), threshold=threshold).to_dict()
 
 
-def _next(project: Project, task: Task | None) -> dict[str, Any]:
+def _body() -> dict[str, Any]:
+    request.max_content_length = JSON_LIMIT
+    try:
+        return {**json.loads(request.get_data())}
+    except (ValueError, TypeError, RecursionError):
+        return {}
+
+
+def _key(given: object) -> tuple[str, str]:
+    match given:
+        case {"source": str(source), "id": str() | int() as id}:
+            return source, str(id)
+    raise InputError('Give each match as {"source": "buy", "id": "207"}.')
+
+
+def _next(project: Project, task: Task | RecordTask | None) -> dict[str, Any]:
     if task is None:
         return {"task": None, "held": project.queue.held(user().name)}
-    return {"task": {"id": task.id, "left": _record(task.left), "right": _record(task.right)}}
+    if isinstance(task, RecordTask):
+        shown = {"record": _record(task.record), "candidates": list(map(_record, task.candidates))}
+        return {"task": {"id": RECORD_IDS + task.id, "kind": task.kind, **shown}}
+    return {
+        "task": {"id": task.id, "kind": task.kind, "left": _record(task.left), "right": _record(task.right)}
+    }
 
 
 def _record(record: Record) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from werkzeug.wrappers import Response
 from wtforms import RadioField, SearchField, SelectChoice, SelectMultipleField
 from wtforms.validators import Length
 
-from reviewapp.domain import Record
+from reviewapp.domain import Record, RecordTask
 from reviewapp.project import Project
-from reviewapp.review.record_reviews import PICK_LIMIT, RecordTask
+from reviewapp.review.record_reviews import PICK_LIMIT
 from reviewapp.web.access import member, user
 from reviewapp.web.record_table import record_table
 from reviewapp.web.task_screen import TaskForm, render_screen, wants_fragment

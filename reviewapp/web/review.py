@@ -7,7 +7,7 @@ from wtforms import RadioField, SelectChoice, SelectMultipleField, TextAreaField
 from wtforms.validators import Length
 from wtforms.widgets import CheckboxInput
 
-from reviewapp.domain import Answer, Task
+from reviewapp.domain import Answer, RecordTask, Task
 from reviewapp.project import Project
 from reviewapp.review.judgements import COMMENT_LIMIT
 from reviewapp.web.access import member, user
@@ -42,6 +42,7 @@ def act(project: Project) -> Response:
         session["others"] = not session.get("others")
         return _show(project, project.queue.task(reviewer, task_id), comment=_comment(form))
     comment = None
+    task: Task | RecordTask | None
     if answer == "undo":
         before = project.history.own_answer(reviewer, form.last.data or 0)
         task = project.queue.undo(reviewer, form.last.data or 0)
@@ -56,7 +57,7 @@ def act(project: Project) -> Response:
         task = project.queue.judge_and_next(reviewer, task_id, answer, _comment(form) or None)
         said = f"Saved: {answer}."
     if wants_fragment() or comment:  # A redirect would drop the comment of an undone answer.
-        return _show(project, task, said=said, comment=comment or "")
+        return _show(project, task if isinstance(task, Task) else None, said=said, comment=comment or "")
     return redirect(url_for(".page", name=project.name), 303)
 
 

@@ -98,11 +98,11 @@ def test_record_reviews_show_that_the_pool_misses_matches(workspace, people, peo
     assert project.score().check(["recall>=0.9"])[0].verdict == "met"
     review_records(project, people, 40)
     result, true_recall = project.score(), score(narrow, truth=entities).recall.value
-    recall = result.to_dict()["record_reviews"]["recall"]
-    assert recall["low"] <= true_recall <= recall["high"] < 0.9
-    assert any("The pool misses matches" in note for note in result.cautions)
+    assert result.recall.low <= true_recall <= result.recall.high < 0.9
+    assert result.to_dict()["record_reviews"]["pool_completeness"]["high"] < 0.9
+    assert result.headline.endswith("of the true matches.") and "at most" not in result.headline
     assert result.check(["recall>=0.9"])[0].verdict == "not met"
-    assert "40 random records" in result.report()
+    assert "in 40 record reviews" in result.report()
 
 
 def test_split_pairs_are_scored_both_ways_also_when_frozen(tiny, tmp_path):
@@ -139,7 +139,7 @@ def test_a_frozen_set_refuses_damage_other_versions_and_unknown_records(frozen, 
     for contents, message in (
         (changed, "checksum"),
         (data[:-1], "checksum"),
-        (data.replace(b"version 1", b"version 9", 1), "version 9"),
+        (data.replace(b"version 2", b"version 9", 1), "version 9"),
     ):
         frozen.write_bytes(contents)
         with pytest.raises(InputError, match=message):

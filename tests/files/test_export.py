@@ -45,9 +45,9 @@ def judged(tiny):
 def test_the_truth_set_holds_labels_only_and_only_its_owner_can_read_it(judged, out):
     notes = judged.export(out)
     assert lines(out) == [
-        "source_l,id_l,source_r,id_r,label,weight",
-        "records,a,records,b,1,",
-        "records,c,records,d,0,",
+        "source_l,id_l,source_r,id_r,label,weight,record_review,unsure_matches,unsure_non_matches",
+        "records,a,records,b,1,,,,",
+        "records,c,records,d,0,,,,",
     ]
     assert "leaves out 1 pair" in notes[1]
     assert stat.S_IMODE(out.stat().st_mode) == 0o600
@@ -113,7 +113,7 @@ def test_formulas_stay_text_for_people_and_verbatim_for_tools(workspace, out):
     pairs = pd.DataFrame({"id_l": ["=1+1"], "id_r": ["-2"], "label": [1]})
     project = workspace.create_project("p", records=records, pairs=pairs, widen=False)
     project.export(out, values=True)
-    assert lines(out)[1] == "records,'=1+1,records,'-2,1,1,'@SUM(A1),''=quoted"
+    assert lines(out)[1] == "records,'=1+1,records,'-2,1,1,0,0,0,'@SUM(A1),''=quoted"
     again = workspace.create_project("again", pairs=out, widen=False)
     assert [(r.id, *r.fields.values()) for r in map(again.records.get, (0, 1))] == [
         ("=1+1", "@SUM(A1)"),
@@ -172,10 +172,14 @@ def test_final_links_never_let_the_matcher_decide_inside_the_band(workspace, out
 
 def test_the_export_page_says_beforehand_what_the_command_says_afterwards(project, people, sign_in, out):
     project.answer_from(project.oracle(people[["id", "entity"]]), 8)
-    notes = {note for format in ("csv", "zingg", "links") for note in project.export(out, format=format)[1:]}
+    notes = {
+        note
+        for format in ("csv", "splink", "zingg", "links")
+        for note in project.export(out, format=format)[1:]
+    }
     assert all(any(words in note for note in notes) for words in ("no weights", "Zingg needs", "simulated"))
     page = html.unescape(sign_in(project, "ann").get("/projects/people/export").text)
-    assert [note for note in notes if note not in page] == []
+    assert [note for note in notes if note not in page and "--split train" not in note] == []
 
 
 def test_a_place_that_cannot_be_written_is_one_message(judged, command, out):

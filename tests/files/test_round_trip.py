@@ -46,12 +46,7 @@ numbers = count()
 
 
 def labels_of(project):
-    return (
-        project.truth()
-        .drop(columns="weight")
-        .sort_values(["id_l", "id_r", "source_l", "source_r"])
-        .values.tolist()
-    )
+    return project.truth().iloc[:, :5].sort_values(["id_l", "id_r", "source_l", "source_r"]).values.tolist()
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".tsv", ".xlsx", ".parquet", ".jsonl"])

@@ -25,7 +25,7 @@ def test_ids_stay_text_and_colliding_ids_are_different_pairs(workspace):
     while project.next_task("kim"):
         answer(project, "kim", "match")
     truth = project.truth()
-    assert list(truth.columns) == ["source_l", "id_l", "source_r", "id_r", "label", "weight"]
+    assert list(truth)[:6] == ["source_l", "id_l", "source_r", "id_r", "label", "weight"]
     assert set(zip(truth["id_l"], truth["id_r"], strict=True)) == set(listed)
     assert project.link_type == "link"
 
@@ -158,7 +158,9 @@ def test_a_simulation_and_a_score_change_nothing(project, people, people_pairs):
     before = project.status().to_dict()
     simulated = project.simulate(truth, 120)
     project.score(people_pairs.head(50))
-    assert (simulated.counts.labels, simulated.simulated) == (120, True)
+    assert (
+        simulated.simulated and 0.85 * 120 <= simulated.counts.labels < 120
+    )  # The other answers are rechecks.
     assert simulated.matchers[0].score.basis == "estimated"
     assert project.status().to_dict() == before
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from reviewapp import InputError, NotFoundError, Workspace
-from reviewapp.review import queue, rounds
+from reviewapp.review import planning, queue, rounds
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.rounds import stored_round
 
@@ -172,8 +172,8 @@ def test_a_server_has_the_next_round_ready_before_this_one_ends(tmp_path, people
         others = set(threading.enumerate())
         for _ in range(70):
             answer(project, "kim", "match")
-            for planning in set(threading.enumerate()) - others:
-                planning.join()
+            for thread in set(threading.enumerate()) - others:
+                thread.join()
     assert len(planned_in) >= 3
     assert threading.get_ident() not in planned_in[1:]
 
@@ -204,10 +204,10 @@ def test_a_round_overtaken_by_a_new_matcher_keeps_only_a_few_draws(
     last = project.next_task("kim")
     if not reviewing:
         project.judge(last, "match")
-    plan = rounds.plan_round
-    monkeypatch.setattr(rounds, "plan_round", plan_slowly)
+    plan = planning.plan_round
+    monkeypatch.setattr(planning, "plan_round", plan_slowly)
     monkeypatch.setattr(rounds, "head_start", lambda tx: 4)
-    rounds.open_round(project._store)
+    planning.open_round(project._store)
     with project._store.read() as tx:
         assert pool_labels(tx).taken.sum() == 25 + left_queued
 

@@ -5,7 +5,8 @@ import pytest
 
 from reviewapp.domain import Label
 from reviewapp.sampling.rounds import plan_round
-from reviewapp.sampling.weights import weigh_labels
+from reviewapp.sampling.weights import Design, weigh_labels
+from reviewapp.stats.calibration import export_columns
 from reviewapp.stats.pool import MatcherView, Pool
 
 
@@ -30,7 +31,9 @@ class Campaign:
 
     def plan(self, **options):
         labels = self.labels[: self.pool.size]
-        return plan_round(self.pool, labels, labels != Label.UNSEEN, self.rounds, rng=self.rng, **options)
+        return plan_round(
+            self.pool, self.sample(), labels != Label.UNSEEN, self.rounds, rng=self.rng, **options
+        )
 
     def answer(self, count, **options):
         """Answers the next `count` pairs, and returns their positions."""
@@ -45,7 +48,14 @@ class Campaign:
         return served
 
     def sample(self):
-        return weigh_labels(self.pool, self.rounds, self.labels[: self.pool.size])
+        everywhere = np.ones(self.pool.size, dtype=bool)
+        design = Design(self.pool, self.rounds, everywhere, everywhere)
+        return weigh_labels(design, self.labels[: self.pool.size].copy())
+
+    def weights(self):
+        weights, rows = np.zeros(len(self.labels)), np.flatnonzero(self.labels >= 0)
+        weights[rows] = export_columns(self.sample(), rows)["weight"]
+        return weights
 
     def estimate(self):
         return self.sample().estimate(self.predicted)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from reviewapp.domain import Interval, Label, Order
-from reviewapp.stats.model_assisted import LabelledSample
 from reviewapp.stats.pool import MatcherView
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -100,7 +99,7 @@ def test_the_width_is_zero_only_when_the_last_pair_is_labelled(campaign):
     review.answer(1)
     for name, true in review.true().items():
         assert getattr(review.estimate(), name) == Interval(true, true, true)
-    assert review.sample().weights.tolist() == [1] * 80
+    assert review.weights().tolist() == [1] * 80
 
 
 def test_no_errors_seen_is_not_certainty(campaign):
@@ -119,7 +118,7 @@ def test_an_unsure_draw_spans_both_answers(campaign):
     review.labels[np.flatnonzero(review.truth)[0]] = Label.UNSURE
     estimate = review.estimate()
     assert (estimate.matches.low, estimate.matches.high) == pytest.approx((matches - 1, matches))
-    assert "Unsure" in estimate.notes[0]
+    assert estimate.unsure == 1
 
 
 def test_an_unsure_draw_spans_the_pairs_that_it_stands_for(campaign):
@@ -133,11 +132,12 @@ def test_an_unsure_draw_spans_the_pairs_that_it_stands_for(campaign):
 def test_the_estimate_follows_a_changed_label(campaign):
     review = campaign()
     served = review.answer(100)
-    before, changed = review.estimate(), served[review.predicted[served] & review.truth[served]][0]
+    found = served[review.predicted[served] & review.truth[served]]
+    before, changed = review.estimate(), found[review.sample().stands_for[found].argmax()]
     review.labels[changed] = Label.NON_MATCH
     assert review.estimate().precision.value < before.precision.value
     review.labels[changed] = Label.UNSEEN
-    assert review.sample().weights[changed] == 0
+    assert review.weights()[changed] == 0
     review.labels[changed] = Label.MATCH
     assert review.estimate().f1 == before.f1
 
@@ -157,7 +157,7 @@ def test_imported_labels_stand_for_no_others(campaign):
     assert not review.sample().sampled
     review.answer(50)
     assert review.sample().sampled
-    assert (review.sample().weights[imported] == 1).all()
+    assert (review.weights()[imported] == 1).all()
 
 
 def test_pairs_with_no_chance_yet_are_spanned_and_then_sought(campaign):
@@ -167,7 +167,7 @@ def test_pairs_with_no_chance_yet_are_spanned_and_then_sought(campaign):
     review.answer(200)
     review.pool = whole
     assert width(review.estimate().matches) > 1000
-    assert "no chance" in review.estimate().notes[0]
+    assert review.estimate().late == 1000
     assert (review.answer(50) >= 3000).mean() > 0.4
     assert width(review.estimate().matches) < 400
 
@@ -179,7 +179,8 @@ def test_predictions_outside_the_pool_are_spanned(campaign):
     estimate = review.sample().estimate(review.predicted, outside=10)
     assert estimate.precision.low == pytest.approx(found / (claimed + 10))
     assert estimate.precision.high == pytest.approx((found + 10) / (claimed + 10))
-    assert "add-matcher" in estimate.notes[0]
+    assert estimate.precision.value is None
+    assert review.sample().estimate(review.predicted, outside=0.1).precision.value is not None
     assert estimate.labels_needed(0.01) is None
 
 
@@ -191,12 +192,11 @@ def test_precision_of_no_predictions_is_undefined(campaign):
     assert estimate.recall.value == 0
 
 
-def test_thresholds_breakdowns_and_stored_evidence_agree_with_single_estimates(campaign):
+def test_thresholds_and_breakdowns_agree_with_single_estimates(campaign):
     review = campaign()
     review.answer(150)
     sample = review.sample()
-    stored = LabelledSample.from_tables(sample.to_tables())
-    for threshold, estimate in zip((0.7, 0.5), stored.along(review.scores, [0.7, 0.5]), strict=True):
+    for threshold, estimate in zip((0.7, 0.5), sample.along(review.scores, [0.7, 0.5]), strict=True):
         alone = sample.estimate(review.scores >= threshold).f1
         assert (estimate.f1.value, estimate.f1.low) == pytest.approx((alone.value, alone.low))
     groups = np.arange(4000) % 3

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from reviewapp.domain import Label, Order
+from reviewapp.domain import Order
 from reviewapp.errors import InputError
 from reviewapp.sampling.rounds import exposure, plan_round
 from reviewapp.stats.pool import MatcherView, Pool
@@ -32,7 +32,7 @@ def test_pairs_are_drawn_as_often_as_their_stated_chances_say(campaign):
 def test_queued_pairs_are_not_drawn_again_before_they_are_answered(campaign):
     review = campaign(60)
     taken = np.zeros(60, dtype=bool)
-    while planned := plan_round(review.pool, review.labels, taken, review.rounds, rng=review.rng):
+    while planned := plan_round(review.pool, review.sample(), taken, review.rounds, rng=review.rng):
         assert not taken[planned.positions].any()
         taken[planned.positions] = True
         review.rounds.append(planned)
@@ -61,9 +61,10 @@ def test_several_matchers_are_drawn_most_where_they_disagree(campaign):
     other = campaign().features[:, 2] >= 0.5
     shares = []
     for further in ([], [MatcherView(None, other, None)]):
-        review = campaign()
-        review.use(*review.pool.matchers, *further)
-        shares.append((other & ~review.predicted)[review.answer(300)].mean())
+        reviews = [campaign(seed=seed) for seed in range(5)]
+        for review in reviews:
+            review.use(*review.pool.matchers, *further)
+        shares.append(np.mean([(other & ~review.predicted)[review.answer(300)] for review in reviews]))
     assert shares[1] > 1.3 * shares[0]
 
 
@@ -89,10 +90,8 @@ def test_scores_of_any_scale_give_every_pair_a_chance(campaign, scores, threshol
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("order", [Order.HARD_FIRST, Order.HARDEST_ONLY, Order.UNIFORM])
-def test_identical_pairs_and_no_matcher_still_give_a_round(order):
-    pool = Pool(np.zeros((100, 1), dtype=np.float16))
-    labels = np.full(100, Label.UNSEEN, dtype=np.int8)
-    planned = plan_round(
-        pool, labels, labels >= 0, [], order=order, at_least=30, rng=np.random.default_rng(0)
-    )
+def test_identical_pairs_and_no_matcher_still_give_a_round(campaign, order):
+    review = campaign(100)
+    review.pool = Pool(np.zeros((100, 1), dtype=np.float16))
+    planned = review.plan(order=order, at_least=30)
     assert len(set(planned.positions)) == 30

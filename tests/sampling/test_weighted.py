@@ -41,7 +41,7 @@ def test_exported_weights_score_another_matcher_on_the_same_pool(campaign):
     for seed in range(40):
         review = campaign(seed=seed)
         rows, other = review.answer(300), review.features[:, 2] >= 0.6
-        labels = WeightedLabels(review.labels[rows], review.sample().weights[rows])
+        labels = WeightedLabels(review.labels[rows], review.weights()[rows])
         assert labels.weights.min() >= 1
         assert labels.estimate(review.predicted[rows]).f1.value == pytest.approx(review.estimate().f1.value)
         accounted = labels.shortfall(other[rows], other.sum()) is None

@@ -13,7 +13,7 @@ from pathlib import Path
 from sqlalchemy import Engine, event
 
 from reviewapp import Workspace
-from reviewapp.review.rounds import open_round
+from reviewapp.review.planning import open_round
 from reviewapp.store import schema
 
 

@@ -84,7 +84,9 @@ def test_every_acknowledged_answer_survives_a_killed_server(workspace, folder):
             client.result()
         assert_sound(folder)
         stored = query(
-            folder, "SELECT t.id, j.answer FROM tasks t JOIN judgements j USING (pair_id, reviewer_id)"
+            folder,
+            "SELECT t.id, j.answer FROM tasks t JOIN judgements j USING (pair_id, reviewer_id, kind) "
+            "WHERE coalesce(j.recheck_task_id, t.id) = t.id",
         )
         assert acknowledged.items() <= set(stored)
         assert len(stored) == len(dict(stored))

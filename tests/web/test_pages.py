@@ -182,7 +182,7 @@ def test_bad_settings_are_explained_and_nothing_is_saved(shops, sign_in, changes
 
 
 def test_progress_counts_down_the_band(project, people_pairs, sign_in):
-    project.configure(order="band", band=(0.3, 0.7))
+    project.configure(order="band", band=(0.3, 0.7), rechecks=False)
     size, kim = people_pairs["score"].between(0.3, 0.7).sum(), sign_in(project, "kim", "reviewer")
     for left in range(size, 1, -1):
         assert f" {left} pairs left in the band" in kim.get("/projects/people/review").text

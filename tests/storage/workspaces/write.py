@@ -75,7 +75,7 @@ def contents(project, folder):
     return {
         "records": project.records.table().to_pylist(),
         "matchers": {each.name: project.score(each.name).counts for each in project.matchers},
-        "truth": project.truth().drop(columns="weight").to_numpy().tolist(),
+        "truth": project.truth().iloc[:, :5].to_numpy().tolist(),
         "history": pd.read_csv(Path(folder, "history.csv"), dtype=str).fillna("").to_dict("list"),
         "record_reviews": [[task.record.id, task.picked] for task in project.record_reviews.own("lee").items],
         "guidelines": project.settings.guidelines,

@@ -1,0 +1,78 @@
+"""Record reviews as draws of the pairs that they list."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reviewapp.stats.pairs import Codes, decode
+from reviewapp.stats.pool import Floats, Mask, Positions
+
+LISTED = 15  # A review lists this many of its record's candidates. Stored reviews depend on the number.
+
+
+class CandidateLists:
+    """Each record's pairs among the `candidate` ones, the most alike first."""
+
+    def __init__(self, codes: Codes, candidate: Mask, alike: NDArray[np.float16], records: int) -> None:
+        self._codes, positions = codes, np.flatnonzero(candidate)
+        ends = np.column_stack(decode(codes[positions])).ravel()
+        # The bits of a positive float sort as it does.
+        unlike = ~np.maximum(alike[positions], 0).view(np.uint16).repeat(2)
+        order = np.argsort(ends << 16 | unlike, kind="stable")
+        self._entries = (2 * positions[order >> 1] + (order & 1)).astype(np.uint32)
+        self._starts = np.append(0, np.bincount(ends, minlength=records).cumsum())
+
+    def of(self, record: int, limit: int) -> list[int]:
+        entries = self._entries[self._starts[record] : self._starts[record + 1]][:limit]
+        left, right = decode(self._codes[entries >> 1])
+        others: list[int] = (left + right - record).tolist()
+        return others
+
+    @cached_property
+    def listed(self) -> Mask:
+        """For `RecordDraws`."""
+        ranks = np.arange(len(self._entries)) - self._starts[:-1].repeat(np.diff(self._starts))
+        flags = np.zeros(2 * len(self._codes), dtype=bool)
+        flags[self._entries[ranks < LISTED]] = True
+        return flags.reshape(-1, 2).T
+
+
+@dataclass(frozen=True, eq=False)
+class RecordDraws:
+    """The records that were drawn uniformly from `population` and reviewed, and the pool's size at each.
+
+    `listed` has a row for the left and for the right record of the pool's pairs: whether a review of that
+    record lists the pair. Only those count as drawn, since a reviewer need not search for others.
+    """
+
+    population: int
+    records: Positions
+    pool_sizes: Positions
+    codes: Codes
+    listed: Mask
+
+    @property
+    def weight(self) -> float:
+        """One over the probability that either record of a pair is reviewed."""
+        return 1 / (1 - (1 - min(len(self.records) / self.population, 1)) ** 2)
+
+    @cached_property
+    def hazard(self) -> Floats:
+        """By position, as `rounds.exposure` gives it for pairs that are drawn one by one."""
+        ends = np.sort(self.pool_sizes).clip(max=len(self.codes))
+        shares = np.arange(len(ends), -1, -1) / self.population
+        each = -np.log1p(-shares.clip(max=1 - 1e-12)).astype(np.float32)
+        since_joining = np.repeat(each, np.diff(ends, prepend=0, append=len(self.codes)))
+        hazard: Floats = since_joining * self.listed.sum(axis=0, dtype=np.int8)
+        return hazard
+
+    def reviews_of(self, positions: Positions) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """For some pairs: a review of either record, and one that listed the pair. -1 for none."""
+        ends = np.stack(decode(self.codes[positions]))
+        numbered = np.full(max(self.records.max(), ends.max(initial=0)) + 1, -1, dtype=np.int32)
+        numbered[self.records] = np.arange(len(self.records))
+        reviews = numbered[ends]
+        listing = self.listed[:, positions] & (positions < self.pool_sizes[reviews])
+        return reviews.max(axis=0), np.where(listing, reviews, -1).max(axis=0)

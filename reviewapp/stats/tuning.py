@@ -1,0 +1,32 @@
+"""The tuned constants of the sampler and the estimator. They are the same for all data.
+
+`python -m benchmarks.constants` switches each off in turn, and shows what it buys.
+"""
+
+# The model's prior standard deviations, on standardised columns.
+LEADING_SPREAD = 2.0  # Of each column that sums up the whole pair.
+DETAILS_SPREAD = 12.0  # Of the other columns together, and of the intercept.
+
+# The queue.
+OPENING = 40  # The first draws, which are nearly all hard cases.
+HARD_SHARE = 0.25  # Of the later draws.
+MISTRUST = 0.04  # How often a pair that the model is sure of may be no match.
+FLOOR = 0.02  # Without record reviews, draw as if there were this many unforeseeable matches to each match.
+LEAST_PREDICTED = 0.375  # Of the draws. Precision matters too, however few the predicted matches are.
+EVERYWHERE = 0.03  # The share of a round that any pair can win, even one that has had its due.
+PAIR_RUN, RECORD_RUN = 20, 8  # A reviewer gets so many pairs, and then so many records.
+
+# Rechecks.
+RECHECK_SHARE = 0.12  # Of all answers, at most, until mistakes are found.
+RECHECKS_A_MISTAKE = 8  # More are allowed for each.
+RANDOM_RECHECKS = 0.03  # The chance of any pair, however plain its answer.
+LEAST_STAKE = 0.1  # Others are rechecked if they are expected to put this many pairs wrong.
+ON_HARD_PAIRS = 2  # Labels in doubt are of hard pairs, where mistakes are this many times as common.
+LEAST_PRIOR = 0.001  # However sure the model is, a few answers can overrule it.
+
+# The interval. Matches that look like non-matches have a prior scale, as a share of all matches.
+HIDDEN_SCALE, HIDDEN_DRAWS = 0.03, 20  # The first, plus the second over the number of draws.
+ALLOWANCE = 1.2  # Widens it, as the model, the chances and the residuals all come from the same labels.
+
+# A matcher is taken to be trained on the labels if it errs on them this many standard errors too seldom.
+TOO_GOOD = 2.5

@@ -109,7 +109,14 @@ TOOLS = (
     Tool("R RecordLinkage pairs", "id1 id2 ismatch weight", NUMBERED, _R_PAIRS, ".*"),
     Tool("csvlink output", "", L_R, reshape=reshaping.csvlink, across=True),
     Tool("Magellan pairs", "", ("ltable_{}", "rtable_{}"), {"pair": "id"}, across=True),
-    Tool("DeepMatcher predictions", "id matchscore", L_R, {"pair": "id"}, reshape=reshaping.only_two_columns),
+    Tool(
+        "DeepMatcher predictions",
+        "id matchscore",
+        L_R,
+        {"pair": "id"},
+        reshape=reshaping.only_two_columns,
+        has_ids=False,
+    ),
     Tool("DeepMatcher pairs", "id", LEFT_RIGHT, {"pair": "id"}, across=True, has_ids=False),
     Tool("BPID", "profile1 profile2", ("profile1_{}", "profile2_{}"), has_ids=False),
     Tool("BPID labels", "profileid1", NUMBERED),
@@ -156,18 +163,15 @@ TOOLS = (
 )
 
 
-def recognise(table: Table, *, clusters: bool) -> tuple[Tool, Table] | None:
-    """The tool whose layout of pairs, or of clusters, this is, and the table as its adapter reshapes it."""
-    columns = Columns(table)
-    present = set(map(plain, (*table.columns, *next(iter(table.objects), {}))))
+def recognise(table: Table, otherwise: Tool) -> tuple[Tool, Columns]:
+    """Of the tools with the shape of `otherwise`, the one whose layout this is, and its columns."""
+    columns, present = Columns(table), set(map(plain, (*table.columns, *next(iter(table.objects), {}))))
     for tool in TOOLS:
-        if (tool.marks is None) != clusters or not present >= set(tool.needs.split()):
-            continue
-        if tool.reshape and (reshaped := tool.reshape(table)):
-            return tool, reshaped
-        if not tool.reshape and (tool.marks is None or all(map(columns.side, tool.marks))):
-            return tool, table
-    return None
+        if bool(tool.marks) == bool(otherwise.marks) and present >= set(tool.needs.split()):
+            fits = table if all(map(columns.side, tool.marks or ())) else None
+            if shaped := tool.reshape(table) if tool.reshape else fits:
+                return tool, Columns(shaped, tool.roles, tool.marks)
+    return otherwise, columns
 
 
 def tool_columns(columns: Sequence[str]) -> list[str]:

@@ -1,8 +1,10 @@
 """The conventional names of columns, and finding a column by them or by an option."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from reviewapp.errors import InputError, Remedy
 from reviewapp.tables.options import NO_COLUMN
@@ -11,19 +13,20 @@ from reviewapp.tables.table import Table, is_index, plain
 # Names are written as `plain` gives them, with spaces between.
 IDS = "uniqueid recordid recid id profileid uid uuid"
 GOLD = "gold truth goldlabel truelabel groundtruth ytrue"
-VERDICTS = "label ismatch match answer decision isduplicate"  # A person's or a matcher's.
-PREDICTIONS = "predicted prediction pred predictedlabel predictedmatch predlabel ypred"
 NAMES = {
+    "id": IDS,
     "source": "sourcedataset datasource",
     "cluster": "clusterid cluster entityid entity trueid groupid",
     "score": "matchprobability score matchscore probability prob similarity confidence matchweight "
     "similarityscore confidencescore matchprob sim",
-    "label": f"{GOLD} {VERDICTS}",
+    "label": f"{GOLD} label ismatch match answer decision isduplicate",
+    "prediction": "predicted prediction pred predictedlabel predictedmatch predlabel ypred",
     "weight": "samplingweight sampleweight designweight",
     "reviewer": "reviewer reviewerid annotator annotatorid rater coder labeller labeler",
     "rule": "rule matchrule matchkey",
 }
 
+Twin = tuple[str, str]  # The left and right columns of one field.
 Marks = tuple[str, str]
 """How a pair's two sides are told apart. {} is a field's name, _ any punctuation, and ~ that or nothing."""
 
@@ -39,18 +42,25 @@ def looks_like_id(column: str) -> bool:
     return bool(re.search(r"(?i:(^|[\W_])(id|key)$|^id[\W_])|[a-z]I[dD]$|^id[A-Z]", column))
 
 
+class Field(NamedTuple):
+    stem: str  # Its plain name, without the marks.
+    marks: Marks
+
+
 class Columns:
-    def __init__(self, table: Table) -> None:
-        self.table, self.file = table, table.file
+    """`own_names` and `marks` are a tool's, in place of the conventional ones."""
+
+    def __init__(self, table: Table, own_names: Mapping[str, str] = {}, marks: Marks | None = None) -> None:
+        self.table, self.file, self.own_names, self._marks = table, table.file, own_names, marks
         self.names = [column for column in table.columns if not is_index(column)]
         self.indexes = [column for column in table.columns if is_index(column)]
-
-    @cached_property
-    def _by_plain(self) -> dict[str, str]:
-        return {plain(column): column for column in reversed(self.table.columns)}
+        self._by_plain = {plain(column): column for column in reversed(table.columns)}
 
     def named(self, names: str) -> list[str]:
-        return [self._by_plain[name] for name in names.split() if name in self._by_plain]
+        return [self._by_plain[name] for name in dict.fromkeys(names.split()) if name in self._by_plain]
+
+    def usual(self, role: str) -> list[str]:
+        return self.named(self.own_names.get(role, NAMES.get(role, "")))
 
     def first(self, names: str) -> str | None:
         column = next(iter(self.named(names)), None)
@@ -69,31 +79,54 @@ class Columns:
     def told(self, role: str) -> str | None:
         """The column that an option names. One that serves all of a command's files may find none."""
         given: str | None = self.file.told.get(f"{role}_column")
-        return given if given in self.table.columns else self.first(self.wanted(role))
+        return given if given in self.table.columns and given != NO_COLUMN else self.first(self.wanted(role))
 
     def check_told(self, roles: Iterable[str], *, alone: bool) -> None:
         """An option must find its column if it is for this file, or if the file is `alone` in its command."""
-        stems = {stem for marks in (*SIDE_MARKS, *COUNTING_MARKS) for stem in self.twins(marks)}
+        stems = {field.stem for field in self.twins.values()}
         for role, option in ((role, f"{role}_column") for role in roles):
             is_found = self.told(role) or stems & set(self.wanted(role).split())
             if self.wanted(role) and not is_found and (alone or option in self.file.own):
                 remedy = self.file.remedy("To correct it", **{option: "COLUMN"})
                 raise self.ask(f" has no column {self.file.told[option]!r}.", [remedy])
 
-    def choose(self, role: str, usual: str | None) -> str | None:
-        return None if self.is_barred(role) else self.told(role) or usual
+    def choose(self, role: str, among: Sequence[str] | None = None) -> str | None:
+        """The column that an option names, else the first usual one, or the only one `among` some."""
+        found = self.usual(role)[:1] if among is None else among
+        if self.is_barred(role) or self.told(role) or not found:
+            return self.told(role)
+        if len(found) > 1 and role not in self.own_names:  # A tool's names come in order of preference.
+            remedies = (self.file.remedy(f"If it is {one!r}", **{f"{role}_column": one}) for one in found)
+            raise self.ask(f": both {found[0]!r} and {found[1]!r} could be the {role}.", remedies)
+        return self.first(plain(found[0]))
 
     def side(self, mark: str) -> dict[str, str]:
         """The columns that have one side's mark, by the name of their field."""
         form = re.compile(mark.replace("_", r"[\W_]+").replace("~", r"[\W_]*").format("(.+?)"), re.IGNORECASE)
         return {found[1]: column for column in self.names if (found := form.fullmatch(column))}
 
-    def twins(self, marks: Marks) -> dict[str, tuple[str, str]]:
-        """The fields that are there for both sides, by their plain names."""
-        left, right = ({plain(name): column for name, column in self.side(mark).items()} for mark in marks)
-        return {
-            stem: (column, right[stem]) for stem, column in left.items() if right.get(stem, column) != column
-        }
+    @cached_property
+    def twins(self) -> dict[Twin, Field]:
+        """The fields that are there for both sides, in the order of their left columns."""
+        found: dict[Twin, Field] = {}
+        for marks in [self._marks] if self._marks else [*SIDE_MARKS, *COUNTING_MARKS, *self._endings()]:
+            left, right = (
+                {plain(name): column for name, column in self.side(mark).items()} for mark in marks
+            )
+            for stem in (stem for stem in left if right.get(stem, left[stem]) != left[stem]):
+                found.setdefault((left[stem], right[stem]), Field(stem, marks))
+        return dict(sorted(found.items(), key=lambda item: self.names.index(item[0][0])))
+
+    def _endings(self) -> list[Marks]:
+        """Twins may end in their sources' names, as CROW allows. With just two, those could be fields."""
+        answers = self.named(f"{NAMES['label']} {NAMES['score']} comments")
+        ends = Counter(name.rpartition("_")[2] for name in self.names if name not in answers)
+        is_even = len(ends) == 2 and min(ends.values()) == max(ends.values()) >= 3 and "".join(ends).isalnum()
+        return [(f"{{}}_{left}", f"{{}}_{right}") for left, right in ([ends] if is_even else [])]
+
+    def twins_named(self, role: str) -> list[Twin]:
+        stems = f"{self.wanted(role)} {self.own_names.get(role, NAMES[role])}".split()
+        return [twin for stem in stems for twin, field in self.twins.items() if field.stem == stem]
 
     def ask(self, problem: str, remedies: Iterable[Remedy]) -> InputError:
         shown = ", ".join(repr(column[:40]) for column in self.table.columns[:20]) or "none"

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from reviewapp.domain import Label
 from reviewapp.errors import InputError
 from reviewapp.formats.adapters import ANY_PAIRS, Tool
-from reviewapp.formats.columns import COUNTING_MARKS, GOLD, NAMES, SIDE_MARKS, looks_like_id
-from reviewapp.formats.layout import Layout, names_for
+from reviewapp.formats.columns import COUNTING_MARKS, GOLD, NAMES, Columns, looks_like_id
+from reviewapp.formats.layout import Layout
 from reviewapp.tables.arrays import distinct
 from reviewapp.tables.table import plain
 from reviewapp.tables.values import MISSING_WORDS, Rows
@@ -138,24 +138,23 @@ def check_unused(layout: Layout, use: Use) -> None:
 
 def _contents(layout: Layout) -> Iterator[tuple[str, set[str]]]:
     """What each unused column holds, if anything. The two records' own fields are passed over."""
-    columns, tool = layout.columns, layout.tool
-    twins = {
-        name: marks
-        for marks in (*SIDE_MARKS, *COUNTING_MARKS)
-        for twin in columns.twins(marks).values()
-        for name in twin
-    }
+    columns = layout.columns
+    twins = {name: field.marks for twin, field in Columns(columns.table).twins.items() for name in twin}
     fields = {*twins, *layout.sides[0].values(), *layout.sides[1].values()}
-    barred = " ".join(
-        f"{names_for(tool, role)} weight" for role in ("score", "label", "weight") if columns.is_barred(role)
-    )
+    barred = [
+        name
+        for role in ("score", "label", "weight")
+        if columns.is_barred(role)
+        for name in columns.usual(role)
+    ]
+    barred += columns.named("weight weights") if columns.is_barred("weight") else []
     is_bare = not layout.roles.keys() & {"label", "score"}
     doubted = {
         name
         for name in fields
         if _ANSWER_TWIN.fullmatch(plain(name)) or (is_bare and twins.get(name) in COUNTING_MARKS)
     }
-    spare = [name for name in layout.unused if name not in (*columns.named(barred), *(fields - doubted))]
+    spare = [name for name in layout.unused if name not in (*barred, *(fields - doubted))]
     if not spare:
         return
     rows = columns.table.read(spare)

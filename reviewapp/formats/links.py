@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from reviewapp.domain import DESIGN_COLUMNS
 from reviewapp.errors import InputError, Remedy
-from reviewapp.formats.adapters import HISTORY
+from reviewapp.formats.adapters import ANY_PAIRS, HISTORY
 from reviewapp.formats.contents import check_rows, identify
 from reviewapp.formats.history import DETAILS, with_history
 from reviewapp.formats.ids import from_row_numbers, is_none
 from reviewapp.formats.labels import Use, check_unused, read_labels, read_scores
-from reviewapp.formats.layout import Layout, find_layout, names_for
+from reviewapp.formats.layout import Layout, find_layout
 from reviewapp.formats.records import first_row, read_sources, row_ids, source_name
 from reviewapp.formats.wide import with_carried_records
 from reviewapp.keys.inputs import Clusters, Keys, Pairs, Source
@@ -22,20 +22,11 @@ from reviewapp.tables.arrays import code_texts, distinct, is_repeat
 from reviewapp.tables.formulas import unshield
 from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput, open_table
+from reviewapp.tables.table import plain
 from reviewapp.tables.values import Rows
 
-_ROLES = (
-    "left",
-    "right",
-    "left_source",
-    "right_source",
-    "score",
-    "distance",
-    "label",
-    "weight",
-    "reviewer",
-    "cluster",
-)
+_ROLES = [option.removesuffix("_column") for option in ReadOptions.__annotations__ if "_column" in option]
+_TWO_ENDS = ({"left", "right"}, {"source", "target"}, {"from", "to"})
 
 
 def read_links(
@@ -44,18 +35,18 @@ def read_links(
     """`records` serve files with no ids. With none, a file for a new project gives those that it holds."""
     layout = find_layout(open_table(given, options, use))
     columns, file = layout.columns, layout.columns.file
-    columns.check_told(alone=False, roles=(*_ROLES, "id", "source"))
+    columns.check_told(alone=False, roles=_ROLES)
     notes = [f"Read {file.name} as {layout.describe()}.", *columns.table.notes]
     notes += [
         f"{file.name} has no column {file.told[f'{role}_column']!r}, so that option was not used for it."
         for role in _ROLES
-        if columns.wanted(role) and not columns.told(role)
+        if columns.wanted(role) and not columns.told(role) and role not in ("id", "source")
     ]
     carries = use is Use.EITHER and not records
     links: Pairs | Clusters
     if "cluster" in layout.roles:
         links = _clusters(layout, records, notes)
-        if carries and set(layout.unused) - set(columns.named(names_for(layout.tool, "score"))):
+        if carries and set(layout.unused) - set(columns.usual("score")):
             links = replace(
                 links, records=tuple(read_sources(columns, layout.roles, None, source_name(given))[0])
             )
@@ -65,7 +56,7 @@ def read_links(
     overruled = [
         role
         for role in ("cluster", "label", "score")
-        if columns.told(role) and set(columns.named(names_for(layout.tool, role))) - {columns.told(role)}
+        if columns.told(role) and set(columns.usual(role)) - {columns.told(role)}
     ]
     links = replace(links, notes=(*notes, *links.notes), overruled=bool(overruled))
     return _as_truth(links) if use is Use.TRUTH else links
@@ -122,16 +113,19 @@ def _clusters(layout: Layout, records: Sequence[Source], notes: list[str]) -> Cl
         rows = _without(rows, ~layout.tool.members(rows, roles), "put no record in a cluster", notes)
     rows = _without(rows, is_none(rows, roles["id"], records), "have no id", notes)
     alone = is_none(rows, roles["cluster"], least=2)
-    names, places = code_texts(rows.text(roles["cluster"]))
-    codes = places.astype(np.int64)
+    keys = Keys(rows.keys(roles["id"]), rows.keys(roles["source"]) if "source" in roles else None)
+    rules = rows.text(roles["rule"]) if "rule" in roles else None
+    chunks = [
+        chunk.fill_null(" ") if chunk.null_count else chunk for chunk in rows.text(roles["cluster"]).chunks
+    ]
+    del rows  # Or the clusters' text would be held twice while it is coded.
+    names, codes = code_texts(chunks)
     codes[alone] = len(names) + np.arange(np.count_nonzero(alone))
     if alone.any():
         notes.append(
             f"{file.name}: {np.count_nonzero(alone):,} records have no cluster, so each stands alone."
         )
-    keys = Keys(rows.keys(roles["id"]), rows.keys(roles["source"]) if "source" in roles else None)
-    answers = set(columns.names) - set(layout.unused) | set(columns.named(names_for(layout.tool, "score")))
-    rules = rows.text(roles["rule"]) if "rule" in roles else None
+    answers = set(columns.names) - set(layout.unused) | set(columns.usual("score"))
     return Clusters(file, layout.roles, keys, codes, answers=tuple(answers), rules=rules)
 
 
@@ -170,10 +164,9 @@ def _pairs(layout: Layout, records: Sequence[Source], notes: list[str], carries:
 
 def _keyed(rows: Rows, layout: Layout, records: Sequence[Source]) -> Pairs:
     roles, file = layout.roles, rows.file
-    kind = file.told.get("ids_are")
-    start = (
-        layout.tool.first_row if not kind else first_row(layout.columns) if kind.startswith("rows") else None
-    )
+    kind = file.told.get("ids_are", "")
+    is_own = (roles.get("left"), roles.get("right")) in layout.columns.twins_named("id")
+    start = layout.tool.first_row if is_own and not kind else {"rows-from-0": 0, "rows-from-1": 1}.get(kind)
     if "left" not in roles:  # As AWS's accuracy walkthrough names them: pair0_0, pair0_1, pair1_0...
         numbers = rows.keys(roles["pair"]) if "pair" in roles else row_ids(len(rows), 0)
         if "pair" in roles:
@@ -190,20 +183,30 @@ def _keyed(rows: Rows, layout: Layout, records: Sequence[Source]) -> Pairs:
             )
             for side in ("left", "right")
         )
-    if layout.is_guess and not roles.keys() & {"label", "left_source"}:
-        repeats = {
-            bool(is_repeat(keys.ids).any()): roles[side] for side, keys in (("left", left), ("right", right))
-        }
-        if len(repeats) == 2:
-            raise layout.columns.ask(
-                f" could be pairs, or ids in {repeats[False]!r} with their clusters in {repeats[True]!r}.",
-                [
-                    file.remedy("For clusters", id_column=repeats[False], cluster_column=repeats[True]),
-                    file.remedy("For pairs", left_column=roles["left"], right_column=roles["right"]),
-                ],
-            )
+    _check_not_clusters(layout, left, right)
     across = layout.tool.across and left.sources is None
     return Pairs(file, roles, left, right, across=across, first_row=None if records else start)
+
+
+def _check_not_clusters(layout: Layout, *sides: Keys) -> None:
+    """Two columns whose names do not pair them could be records with their clusters, if only one repeats."""
+    columns, ids = layout.columns, [layout.roles.get(side, "") for side in ("left", "right")]
+    is_paired = tuple(ids) in columns.twins or set(map(plain, ids)) in _TWO_ENDS or columns.told("left")
+    if (
+        is_paired
+        or layout.tool is not ANY_PAIRS
+        or not all(ids)
+        or layout.roles.keys() & {"label", "left_source"}
+    ):
+        return
+    repeats = [is_repeat(keys.ids).any() for keys in sides]
+    if repeats[0] != repeats[1]:
+        record, cluster = ids[::-1] if repeats[0] else ids
+        remedies = [
+            columns.file.remedy("For clusters", id_column=record, cluster_column=cluster),
+            columns.file.remedy("For pairs", left_column=ids[0], right_column=ids[1]),
+        ]
+        raise columns.ask(f" could be pairs, or ids in {record!r} with clusters in {cluster!r}.", remedies)
 
 
 def _with_answers(pairs: Pairs, rows: Rows, layout: Layout, notes: list[str]) -> Pairs:

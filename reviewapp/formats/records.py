@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from reviewapp.errors import InputError, Remedy
-from reviewapp.formats.columns import IDS, NAMES, Columns, looks_like_id
+from reviewapp.formats.columns import IDS, Columns, looks_like_id
 from reviewapp.keys.inputs import ONE_SOURCE, Source
 from reviewapp.tables.arrays import distinct, is_repeat
 from reviewapp.tables.limits import check_source_count
@@ -94,9 +94,7 @@ def record_roles(columns: Columns) -> dict[str, str]:
                 " has row names of its own, as R writes them, which are not 0, 1, 2 and so on.", remedies
             )
     # Only Senzing's DATA_SOURCE, which comes with RECORD_ID, is more than a field.
-    source = columns.choose(
-        "source", columns.first(NAMES["source"] if columns.named("recordid") else "sourcedataset")
-    )
+    source = columns.choose("source", None if columns.named("recordid") else columns.named("sourcedataset"))
     return {role: column for role, column in (("id", id_column), ("source", source)) if column}
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from reviewapp.errors import InputError
-from reviewapp.formats.columns import IDS, Columns, looks_like_id
+from reviewapp.formats.columns import Columns, looks_like_id
 from reviewapp.stats.clusters import connect, count_pairs, pairs_inside
 from reviewapp.stats.pairs import decode, encode
 from reviewapp.tables.arrays import distinct
@@ -162,7 +162,7 @@ def zingg_groups(table: Table) -> Table:
         for name in fields
     }
     ids = [name for name in fields if looks_like_id(name)]
-    if len(ids) == 1 and not columns.choose("id", columns.first(IDS)):
+    if len(ids) == 1 and not columns.choose("id"):
         table = replace(table, file=replace(table.file, told={**table.file.told, "id_column": ids[0]}))
     return _holding(table, twins | {label: rows.cells[label].take(one)})
 

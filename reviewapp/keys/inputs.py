@@ -73,5 +73,5 @@ class Clusters(Links):
     """One row a record. Equal codes mean one entity; a record with a blank cluster has a code of its own."""
 
     keys: Keys
-    codes: NDArray[np.int64]
+    codes: NDArray[np.int32]
     answers: tuple[str, ...] = ()  # The columns that the matcher wrote, or that are keys.

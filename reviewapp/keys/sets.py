@@ -166,6 +166,6 @@ def _overlapping(given: Clusters, numbers: Integers, torn: Integers, register: R
     if not has_hub or (sizes * (sizes - 1) // 2).sum() > MOST_OVERLAPPING_PAIRS:
         remedy = given.file.remedy("If ids repeat across sources", source_column="COLUMN")
         raise InputError(f"{fault} List each record once.", remedy)
-    one, other = decode(pairs_inside(given.codes, source, True, MOST_OVERLAPPING_PAIRS))
+    one, other = decode(pairs_inside(given.codes.astype(np.int64), source, True, MOST_OVERLAPPING_PAIRS))
     note = f"{fault} It is read as the pairs across sources inside each cluster."
     return PairSet(given.origin, np.unique(encode(numbers[one], numbers[other])), notes=(*given.notes, note))

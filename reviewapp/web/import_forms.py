@@ -157,11 +157,12 @@ class PreviewForm(FlaskForm):  # type: ignore[misc]
         return hashlib.sha256(repr(self.readings()).encode()).hexdigest()
 
 
-def in_form_words(error: InputError) -> str:
-    return error.worded(_as_fields)
+def in_form_words(error: InputError, *, typed: bool = False) -> str:
+    """`typed` is for a form whose columns are typed, not chosen."""
+    return error.worded(lambda remedy: _as_fields(remedy, typed))
 
 
-def _as_fields(remedy: Remedy) -> str | None:
+def _as_fields(remedy: Remedy, typed: bool) -> str | None:
     options = dict(remedy.options)
     if options.get("records") == "SOURCE=FILE":
         return "fill in its “Source name”."
@@ -171,13 +172,13 @@ def _as_fields(remedy: Remedy) -> str | None:
         options = {"score_column": options["distance_column"], "lower_is_better": True}
     if not options.keys() <= LABELS.keys():
         return None
-    return " and ".join(_step(name, value) for name, value in options.items()) + "."
+    return " and ".join(_step(name, value, typed) for name, value in options.items()) + "."
 
 
-def _step(option: str, value: str | bool) -> str:
+def _step(option: str, value: str | bool, typed: bool) -> str:
     if isinstance(value, bool):
         return f"tick “{LABELS[option]}”"
     if value.split(",")[0] in _PLACEHOLDERS:
         return f"set “{LABELS[option]}”"
     shown = {"ids_are": _ID_KINDS, "id_column": {NO_COLUMN: ROW_NUMBERS}}.get(option, {NO_COLUMN: "None"})
-    return f"set “{LABELS[option]}” to “{shown.get(value, value)}”"
+    return f"set “{LABELS[option]}” to “{value if typed and value == NO_COLUMN else shown.get(value, value)}”"

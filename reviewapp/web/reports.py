@@ -231,7 +231,7 @@ def upload(project: Project) -> ResponseReturnValue:
         try:
             return _use_upload(project, form)
         except InputError as error:
-            form.form_errors.append(in_form_words(error))
+            form.form_errors.append(in_form_words(error, typed=True))
     return _page("upload", form=form), 400 if form.errors else 200
 
 

@@ -137,7 +137,7 @@ def _answers(
     roles = {"label": label, "score": columns.told("distance") or columns.choose("score", scores)}
     if label:
         # Beside other names than ours, `weight` is as likely to be a match weight.
-        ours = weight if in_our_words and plain(label) == "label" else []
+        ours = weight if in_our_words and [label, *weight] == ["label", "weight"] else []
         roles["weight"] = columns.choose("weight", free(columns.usual("weight")) or ours)
         roles["reviewer"] = columns.choose("reviewer", free(columns.usual("reviewer"))[:1])
     return roles | {"rule": columns.choose("rule", free(columns.usual("rule"))[:1])}

@@ -13,9 +13,10 @@ from reviewapp.formats.adapters import ANY_PAIRS, HISTORY
 from reviewapp.formats.contents import check_rows, identify
 from reviewapp.formats.history import DETAILS, with_history
 from reviewapp.formats.ids import from_row_numbers, is_none
-from reviewapp.formats.labels import Use, check_unused, read_labels, read_scores
+from reviewapp.formats.labels import Use, read_labels, read_scores
 from reviewapp.formats.layout import Layout, find_layout
 from reviewapp.formats.records import first_row, read_sources, row_ids, source_name
+from reviewapp.formats.unused import check_unused
 from reviewapp.formats.wide import with_carried_records
 from reviewapp.keys.inputs import Clusters, Keys, Pairs, Source
 from reviewapp.tables.arrays import code_texts, distinct, is_repeat
@@ -42,17 +43,16 @@ def read_links(
         for role in _ROLES
         if columns.wanted(role) and not columns.told(role) and role not in ("id", "source")
     ]
-    carries = use is Use.EITHER and not records
+    check_unused(layout, use)
     links: Pairs | Clusters
     if "cluster" in layout.roles:
         links = _clusters(layout, records, notes)
-        if carries and set(layout.unused) - set(columns.usual("score")):
+        if use is Use.EITHER and not records and set(layout.unused) - set(columns.usual("score")):
             links = replace(
                 links, records=tuple(read_sources(columns, layout.roles, None, source_name(given))[0])
             )
     else:
-        check_unused(layout, use)
-        links = _pairs(layout, records, notes, carries)
+        links = _pairs(layout, records, notes, use)
     overruled = [
         role
         for role in ("cluster", "label", "score")
@@ -120,7 +120,7 @@ def _clusters(layout: Layout, records: Sequence[Source], notes: list[str]) -> Cl
     ]
     del rows  # Or the clusters' text would be held twice while it is coded.
     names, codes = code_texts(chunks)
-    codes[alone] = len(names) + np.arange(np.count_nonzero(alone))
+    codes = np.where(alone, len(names) + alone.cumsum(dtype=np.int32), codes)
     if alone.any():
         notes.append(
             f"{file.name}: {np.count_nonzero(alone):,} records have no cluster, so each stands alone."
@@ -129,16 +129,17 @@ def _clusters(layout: Layout, records: Sequence[Source], notes: list[str]) -> Cl
     return Clusters(file, layout.roles, keys, codes, answers=tuple(answers), rules=rules)
 
 
-def _pairs(layout: Layout, records: Sequence[Source], notes: list[str], carries: bool) -> Pairs:
+def _pairs(layout: Layout, records: Sequence[Source], notes: list[str], use: Use) -> Pairs:
     roles, tool, table = layout.roles, layout.tool, layout.columns.table
+    carries = use is Use.EITHER and not records
     # Fields can be most of a file. They tell records with no ids apart, and show if two tables are the same.
     sides = layout.sides if carries or "left" not in roles or tool.across else ({}, {})
     details = {name: column for name in DETAILS if tool is HISTORY and (column := layout.columns.first(name))}
     design = [name for name in DESIGN_COLUMNS if name in layout.columns.names and "weight" in roles]
     rows = table.read([*roles.values(), *sides[0].values(), *sides[1].values(), *details.values(), *design])
-    if tool.is_ours and table.delimiter:
+    if tool.shielded and table.delimiter:
         rows = replace(rows, cells=pa.table(list(map(unshield, rows.cells.columns)), rows.cells.column_names))
-    if "left" in roles and not tool.is_ours:
+    if "left" in roles and not tool.exact_ids:
         lone = is_none(rows, roles["left"], records) | is_none(rows, roles["right"], records)
         rows = _without(rows, lone, "pair a record with none", notes)
     elif tool.reshape and tool.across:
@@ -146,7 +147,7 @@ def _pairs(layout: Layout, records: Sequence[Source], notes: list[str], carries:
             [np.all([rows.cells[c].is_null() for c in side.values()], axis=0) for side in sides], axis=0
         )
         rows = _without(rows, lone, "pair a record with none", notes)
-    pairs = _with_answers(_keyed(rows, layout, records), rows, layout, notes)
+    pairs = _with_answers(_keyed(rows, layout, records), rows, layout, notes, use)
     if "reviewer" in roles:
         pairs = with_history(pairs, rows, details)
     if unused := [name for name in layout.unused if not any(name in side.values() for side in layout.sides)]:
@@ -209,12 +210,13 @@ def _check_not_clusters(layout: Layout, *sides: Keys) -> None:
         raise columns.ask(f" could be pairs, or ids in {record!r} with clusters in {cluster!r}.", remedies)
 
 
-def _with_answers(pairs: Pairs, rows: Rows, layout: Layout, notes: list[str]) -> Pairs:
+def _with_answers(pairs: Pairs, rows: Rows, layout: Layout, notes: list[str], use: Use) -> Pairs:
     roles, file = layout.roles, rows.file
     labels = read_labels(rows, roles["label"], layout.tool) if "label" in roles else None
     if layout.tool.graded and labels is not None:
         notes.append(f"{file.name}: a label of 0.5 or more is a match.")
-    scores = read_scores(rows, roles["score"]) if "score" in roles else None
+    needs_scores = "score" in roles and (use is not Use.TRUTH or labels is None)
+    scores = read_scores(rows, roles["score"]) if needs_scores else None
     if scores is not None and labels is None:
         rows.refuse(roles["score"], np.isnan(scores), "where a score is needed. Fill it, or remove the row.")
     weights = rows.floats(roles["weight"]) if "weight" in roles else None

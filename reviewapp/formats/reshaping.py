@@ -71,12 +71,13 @@ def _ditto_record(given: Any) -> dict[str, Any]:
 
 def ditto_output(table: Table) -> Table | None:
     """Its verdicts are predictions, and its confidence is in the verdict given, not in a match."""
-    if not table.objects:
+    objects = table.objects or table.read(table.columns, keep_empty=True).cells.to_pylist()
+    if not objects or not objects[0].keys() >= {"left", "right"}:
         return None
     rows = table.read(names := Columns(table).named("match matchconfidence"), keep_empty=True)
     verdicts, confidence = map(rows.floats, names)
     scores = np.where(verdicts == 1, confidence, 1 - confidence)
-    pairs = [[_ditto_record(row.get(side)) for side in ("left", "right")] for row in table.objects]
+    pairs = [[_ditto_record(row.get(side)) for side in ("left", "right")] for row in objects]
     if ((scores >= 0.5) != (verdicts == 1)).any():  # It ran with a threshold of its own.
         note = f"{table.file.name}: Ditto did not cut at 0.5, so the score is its verdict, as 1 or 0."
         table, scores = replace(table, notes=(*table.notes, note)), verdicts

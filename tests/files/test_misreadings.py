@@ -74,7 +74,7 @@ def test_a_misleading_file_is_refused(csv, text, message):
 
 
 def test_twin_fields_and_comparisons_are_not_taken_for_labels(csv):
-    pairs = read_links(csv("id_l,id_r,age_l,age_r,gamma_age,tf_age_l,match_key / a,b,1,0,1,0.2,0"), {})
+    pairs = read_links(csv("id_l,id_r,age_l,age_r,gamma_age,tf_age_l,match_key / a,b,31,30,1,0.2,0"), {})
     assert pairs.labels is pairs.scores is None
 
 

@@ -34,6 +34,8 @@ def answer(error, words):
         "id1,id2,coder1,coder2 / 1,2,1,1 / 3,4,0,0 / 5,6,0,0",
         "id_a,id_b,check_x,check_y / 1,2,y,y / 3,4,n,n / 5,6,n,n",
         "id_l,id_r,label_l,label_r / 1,2,1,1 / 3,4,0,0 / 5,6,0,0",
+        "id_l,id_r,left_check,right_check / 1,2,1,1 / 3,4,0,0 / 5,6,0,0",
+        "id_l,id_r,rule / 1,2,match / 3,4,no match / 5,6,no match",
         "id_l,id_r,ok,score / 1,2,1,1 / 3,4,0,1 / 5,6,0,1",
         "id_l,id_r,revised,label / 1,2,1,1 / 3,4,0,1 / 5,6,0,0",
     ],
@@ -67,6 +69,20 @@ def test_an_option_never_scores_the_truth_against_itself(csv):
         assert cells(score(output, truth=truth, **told)) == (0, 1, 1)
     gold = csv("id_l,id_r,jaccard,gold / 1,2,0.1,1")
     assert "is the truth" in str(question(score, gold, truth=gold))
+
+
+def test_a_matchers_confidence_in_its_verdict_is_asked_about(csv):
+    output, truth = (
+        csv("id_l,id_r,match,confidence / 1,2,1,0.8 / 3,4,0,0.9", "out.csv"),
+        csv("id_l,id_r / 1,2"),
+    )
+    told = answer(question(score, output, truth=truth), "If it does")
+    assert cells(score(output, truth=truth, **told)) == (1, 0, 0)
+
+
+def test_verdicts_beside_true_clusters_are_asked_about(csv):
+    truth = csv("id,cluster,correct / 1,a,yes / 2,a,yes / 3,b,no / 4,b,no")
+    assert "'correct' could say" in question(score, csv(OUTPUT, "out.csv"), truth=truth).cause
 
 
 def test_an_option_for_one_file_must_find_that_file_and_its_column(csv):

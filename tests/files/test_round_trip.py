@@ -42,6 +42,7 @@ texts = st.sampled_from(AWKWARD) | st.text(
     st.sampled_from("'=+-@\t\r\n \",;|#_x0é李"), min_size=1, max_size=5
 )
 PAIR_FORMATS = ["csv", "xlsx", "parquet", "jsonl", "splink", "dedupe", "zingg", "magellan", "bpid", "history"]
+TRUTH_SET = ["source_l", "id_l", "source_r", "id_r", "label", "weight"]
 numbers = count()
 
 
@@ -56,7 +57,7 @@ def test_any_keys_come_back_from_any_kind_of_file(suffix, rows):
     columns = list(map(list, zip(*rows, strict=True)))
     with TemporaryDirectory() as folder:
         write_table(
-            pa.table(columns, ["source_l", "id_l", "source_r", "id_r"]), path := f"{folder}/pairs{suffix}"
+            pa.table([*columns, *[[1] * len(rows)] * 2], TRUTH_SET), path := f"{folder}/pairs{suffix}"
         )
         pairs = read_links(path, {})
     assert [c.to_pylist() for keys in (pairs.left, pairs.right) for c in (keys.sources, keys.ids)] == columns

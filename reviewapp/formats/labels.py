@@ -12,7 +12,7 @@ from reviewapp.errors import InputError
 from reviewapp.formats.adapters import ANY_PAIRS, Tool
 from reviewapp.tables.arrays import distinct
 from reviewapp.tables.table import plain
-from reviewapp.tables.values import MISSINGWORDS, Rows
+from reviewapp.tables.values import MISSING_WORDS, Rows
 
 _SPELLINGS = {
     Label.MATCH: "1 true t yes y match m matched same duplicate",
@@ -35,7 +35,7 @@ def label_key(spelling: str) -> str:
     spelling = spelling.strip().lower()
     if NUMBER.fullmatch(spelling) and not spelling.endswith("%"):
         return f"{float(spelling.replace(',', '.')):.15g}"
-    return "" if spelling in MISSINGWORDS else plain(spelling) or spelling
+    return "" if spelling in MISSING_WORDS else plain(spelling) or spelling
 
 
 def _label(key: str, words: Mapping[str, Label], graded: bool) -> Label | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -37,26 +38,25 @@ def code_files(
     files: Iterable[Pairs | Clusters], records: pa.ChunkedArray = NO_IDS
 ) -> tuple[Vocabulary, list[Coded]]:
     """One vocabulary for the ids of the records and the files. It keeps none of the files' text."""
-    read = [
-        (links, [links.left, links.right] if isinstance(links, Pairs) else [links.keys]) for links in files
+    chunks, sizes, bare = records.chunks, [len(records)], []
+    for links in files:
+        sides = {name: keys for name, keys in vars(links).items() if isinstance(keys, Keys)}
+        chunks += [chunk for keys in sides.values() for chunk in keys.ids.chunks]
+        sizes += [len(keys.ids) for keys in sides.values()]
+        sources = [
+            chunk for keys in sides.values() if keys.sources is not None for chunk in keys.sources.chunks
+        ]
+        names, groups = distinct(pa.chunked_array(sources, pa.string()))
+        without_text: dict[str, Any] = dict.fromkeys(sides, Keys(NO_IDS))
+        bare.append((replace(links, **without_text), tuple(names.to_pylist()), np.split(groups, len(sides))))
+        del links, sides, sources
+    ids, places = code_texts(chunks)
+    pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow has spare.
+    words = iter(np.split(places, np.cumsum(sizes)))
+    vocabulary = Vocabulary(ids, next(words))
+    return vocabulary, [
+        Coded(links, [next(words) for _ in groups], names, groups) for links, names, groups in bare
     ]
-    columns = [records, *(keys.ids for _, sides in read for keys in sides)]
-    ids, places = code_texts(_joined(columns))
-    words = iter(np.split(places, np.cumsum([len(column) for column in columns])))
-    vocabulary, coded, none = Vocabulary(ids, next(words)), [], Keys(NO_IDS)
-    for links, sides in read:
-        names, groups = distinct(_joined(keys.sources for keys in sides if keys.sources is not None))
-        bare = (
-            replace(links, left=none, right=none) if isinstance(links, Pairs) else replace(links, keys=none)
-        )
-        coded.append(
-            Coded(bare, [next(words) for _ in sides], tuple(names.to_pylist()), np.split(groups, len(sides)))
-        )
-    return vocabulary, coded
-
-
-def _joined(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
-    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
 
 
 def check_spellings(files: Sequence[Coded], ids: pa.ChunkedArray) -> None:

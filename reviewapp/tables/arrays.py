@@ -1,13 +1,14 @@
 """Coding a column by its distinct values."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-_BUCKETS = 16
+_BUCKETS = 32
 _MANY = 500_000
 
 
@@ -23,28 +24,32 @@ def is_repeat(values: pa.ChunkedArray) -> NDArray[np.bool_]:
     return places <= np.maximum.accumulate(np.r_[-1, places])[:-1]
 
 
-def code_texts(texts: pa.ChunkedArray) -> tuple[pa.ChunkedArray, NDArray[np.int32]]:
-    """As `distinct`, in any order. Many texts are coded a bucket at a time, so that its hash table fits the
-    processor's cache: on five million pairs that saves a second, and on fifty million, gigabytes."""
-    if len(texts) < _MANY or texts.null_count:
-        names, places = distinct(texts)
+def code_texts(chunks: list[pa.Array]) -> tuple[pa.ChunkedArray, NDArray[np.int32]]:
+    """As `distinct`, in any order, of texts with no gaps. It empties `chunks`, so that they can be freed.
+
+    Many texts are dealt into buckets by the sum of their bytes, and each bucket is coded alone. Its hash
+    table then fits the processor's cache, which saves a second on five million pairs.
+    """
+    starts = np.cumsum([0, *map(len, chunks)], dtype=np.int32)
+    if starts[-1] < _MANY:
+        names, places = distinct(pa.chunked_array(chunks, pa.string()))
         return pa.chunked_array([names]), places
-    buckets = np.concatenate([_byte_sums(chunk) for chunk in texts.chunks if len(chunk)]) % _BUCKETS
-    places = np.empty(len(texts), dtype=np.int32)
 
-    def code(bucket: int) -> pa.Array:
-        rows = buckets == bucket
-        names, places[np.flatnonzero(rows)] = distinct(texts.filter(rows))
-        return names
+    def deal(at: int) -> list[tuple[pa.Array, NDArray[np.int32]]]:
+        """For each bucket, its texts in one chunk, and their rows."""
+        texts, chunks[at] = chunks[at], None
+        offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset :][: len(texts) + 1]
+        data = np.frombuffer(texts.buffers()[2], np.uint8)[: offsets[-1]]
+        buckets = np.add.reduceat(data, offsets[:-1], dtype=np.uint8) % _BUCKETS
+        order, ends = np.argsort(buckets, kind="stable"), np.bincount(buckets, minlength=_BUCKETS).cumsum()
+        texts, rows = texts.take(order), order.astype(np.int32) + starts[at]
+        return [(texts[start:end], rows[start:end]) for start, end in pairwise([0, *ends.tolist()])]
 
+    names, places = [], np.empty(starts[-1], dtype=np.int32)
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        parts = list(threads.map(code, range(_BUCKETS)))
-    places += np.cumsum([0, *map(len, parts)], dtype=np.int32)[buckets]
-    return pa.chunked_array(parts), places
-
-
-def _byte_sums(texts: pa.Array) -> NDArray[np.uint8]:
-    """Of texts that are not empty."""
-    _, offsets, data = texts.buffers()
-    starts = np.frombuffer(offsets, np.int32)[texts.offset : texts.offset + len(texts) + 1]
-    return np.add.reduceat(np.frombuffer(data, np.uint8)[: starts[-1]], starts[:-1], dtype=np.uint8)
+        buckets = list(zip(*threads.map(deal, np.flatnonzero(np.diff(starts))), strict=True))
+        coded = threads.map(lambda pieces: distinct(pa.chunked_array(texts for texts, _ in pieces)), buckets)
+        for pieces, (own, own_places) in zip(buckets, coded, strict=True):
+            places[np.concatenate([rows for _, rows in pieces])] = own_places + sum(map(len, names))
+            names.append(own)
+    return pa.chunked_array(names), places

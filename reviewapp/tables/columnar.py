@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from reviewapp.errors import InputError
 from reviewapp.tables.limits import check_shape, check_size
@@ -19,6 +18,8 @@ STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7b
 
 
 def open_parquet(file: File, source: Path | pa.NativeFile) -> Table:
+    import pyarrow.parquet as pq
+
     damaged = InputError(f"{file.name} is a damaged Parquet file. Copy or write it again.")
     try:
         stored = pq.read_metadata(source)

@@ -5,7 +5,6 @@ import io
 import re
 from itertools import islice
 
-import clevercsv
 import pyarrow as pa
 import pyarrow.csv
 
@@ -68,9 +67,14 @@ def _dialect(file: File, data: bytes) -> tuple[str, bool]:
     unquoted = re.sub(r'"[^"]*"', "", sample)
     rare = ["#", " "] if sample.startswith('"') else ["#"]
     marks = [told] if told else [mark for mark in ",;\t|" if mark in unquoted] or rare
-    found = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=marks) if sample else None
-    is_escaped = bool(found and found.escapechar == "\\" and '\\"' in sample)
-    return (found and found.delimiter) or marks[0], is_escaped
+    if len(marks) == 1 and '\\"' not in sample:
+        return marks[0], False
+    import clevercsv
+
+    found = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=marks)
+    return (found and found.delimiter) or marks[0], bool(
+        found and found.escapechar == "\\" and '\\"' in sample
+    )
 
 
 def _fitted(header: list[str], below: list[list[str]], *, is_quoted: bool) -> list[str]:

@@ -1,7 +1,5 @@
 """Text in any encoding, as UTF-8."""
 
-import chardet
-
 from reviewapp.errors import InputError
 from reviewapp.tables.options import File
 
@@ -31,6 +29,8 @@ def _is_mostly_utf8(data: bytes) -> bool:
 
 
 def _detect(file: File, data: bytes) -> str:
+    import chardet
+
     era = chardet.EncodingEra.MODERN_WEB
     guesses = chardet.detect_all(data, True, encoding_era=era, max_bytes=len(data), prefer_superset=True)
     best = guesses[0]["encoding"] or "UTF-8"

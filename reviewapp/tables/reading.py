@@ -19,7 +19,6 @@ from reviewapp.tables.encodings import as_utf8
 from reviewapp.tables.limits import allowed_size, check_size
 from reviewapp.tables.nested import open_json
 from reviewapp.tables.options import File, ReadOptions
-from reviewapp.tables.sheets import open_workbook
 from reviewapp.tables.table import Table
 
 if TYPE_CHECKING:
@@ -114,6 +113,8 @@ def _open_bytes(file: File, name: str, data: bytes) -> Table:
     if data.startswith(b"PAR1"):
         return columnar.open_parquet(file, pa.BufferReader(data))
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from reviewapp.tables.sheets import open_workbook
+
         return open_workbook(file, data)
     if suffix in columnar.STATISTICAL:
         return columnar.open_statistical(file, data, suffix)

@@ -18,6 +18,7 @@ from wtforms import (
 from wtforms.validators import Length, Optional
 from wtforms.widgets import NumberInput
 
+from reviewapp.domain import TrainedOn
 from reviewapp.errors import InputError, Remedy
 from reviewapp.importing.preview import Preview
 from reviewapp.tables.options import NO_COLUMN, ReadOptions
@@ -124,6 +125,16 @@ for _option in (option for option in LABELS if option.endswith("_column")):
     setattr(UnseenLinksForm, _option, StringField(LABELS[_option]))
 
 
+def trained_on_field() -> SelectField:
+    words = ("None of this project's labels", "The train half of the labels", "All the labels")
+    return SelectField(
+        "Trained on",
+        choices=[SelectChoice(*choice) for choice in zip(TrainedOn, words, strict=True)],
+        default=TrainedOn.NONE,
+        description="Labels that it has learnt from cannot speak for other pairs.",
+    )
+
+
 class PreviewForm(FlaskForm):  # type: ignore[misc]
     """After a failed import, the way back carries the choices in its address."""
 
@@ -135,6 +146,7 @@ class PreviewForm(FlaskForm):  # type: ignore[misc]
         description="The score at which a pair is a match. For scores from 0 to 1 it is 0.5, if left empty.",
         widget=NumberInput(step="any"),
     )
+    trained_on = trained_on_field()
     seen = HiddenField()  # The reading whose outcome the page showed.
 
     def __init__(self) -> None:

@@ -62,17 +62,18 @@ def page(project: Project) -> ResponseReturnValue:
 def preview(project: Project, kind: str, token: str) -> ResponseReturnValue:
     form = PreviewForm()
     if form.is_confirmed():
-        options, matcher, threshold = (
-            form.links.form.options(),
-            form.matcher.data or None,
-            form.threshold.data,
-        )
+        options = form.links.form.options()
+        about = {
+            "name": form.matcher.data or None,
+            "threshold": form.threshold.data,
+            "trained_on": form.trained_on.data,
+        }
 
         def add(files: Files, progress: Progress) -> list[str]:
             given = as_one(files.get("links", []))
             if kind == "labels":
                 return project.import_labels(given, progress=progress, **options)
-            return project.add_matcher(given, name=matcher, threshold=threshold, progress=progress, **options)
+            return project.add_matcher(given, progress=progress, **about, **options)
 
         return start(token, project.name, add)
     with workspace().uploads.fetch(user().id, token) as files:

@@ -33,7 +33,7 @@ from reviewapp.stats.pair_groups import PairGroup
 from reviewapp.tables.reading import Upload
 from reviewapp.tables.writing import csv_bytes
 from reviewapp.web.access import coordinator, user
-from reviewapp.web.import_forms import UnseenLinksForm, in_form_words
+from reviewapp.web.import_forms import UnseenLinksForm, in_form_words, trained_on_field
 from reviewapp.web.paging import page_number
 
 blueprint = Blueprint("reports", __name__, url_prefix="/projects/<name>/report")
@@ -80,6 +80,7 @@ class UploadForm(FlaskForm):  # type: ignore[misc]
         description="The lowest score of a predicted match. Scores from 0 to 1 are cut at 0.5 unless told.",
         widget=NumberInput(),
     )
+    trained_on = trained_on_field()
     download = BooleanField("Download the report as a file")
     reading = FormField(UnseenLinksForm)
 
@@ -237,7 +238,9 @@ def upload(project: Project) -> ResponseReturnValue:
 
 def _use_upload(project: Project, form: UploadForm) -> ResponseReturnValue:
     given = Upload(form.file.data.filename, form.file.data.read())
-    score = project.score(given, threshold=form.threshold.data, **form.reading.form.options())
+    score = project.score(
+        given, threshold=form.threshold.data, trained_on=form.trained_on.data, **form.reading.form.options()
+    )
     if form.download.data:
         project.audit("exported", "report")
         return _attachment(

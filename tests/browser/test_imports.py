@@ -95,11 +95,12 @@ def test_scores_of_another_name_are_asked_about_and_the_threshold_is_kept(tiny, 
     submit(page, "Upload and preview")
     expect(page.get_by_role("alert")).to_contain_text("set “Score” to “jaccard”")
     page.get_by_label("Threshold").fill("0.8")
+    page.get_by_label("Trained on").select_option("all")
     page.get_by_label("Score", exact=True).select_option("jaccard")
     submit(page, "Update the preview")
     submit(page, "Add the matcher")
     wait_until_imported(page)
-    assert project.matcher("new").threshold == 0.8
+    assert (project.matcher("new").threshold, project.matcher("new").trained_on) == (0.8, "all")
 
 
 def test_naming_a_sheet_hides_none_of_its_columns(project, workspace, visit, tmp_path):

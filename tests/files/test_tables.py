@@ -11,7 +11,7 @@ import xlsxwriter
 from reviewapp.errors import InputError
 from reviewapp.formats.links import read_links
 from reviewapp.formats.records import read_records
-from reviewapp.tables import limits
+from reviewapp.tables import arrays, limits
 from reviewapp.tables.reading import Upload
 
 CLEAN = "id,name,town\n007,Zoë Voß,Málaga\n9007199254740993,NA,\n"
@@ -228,3 +228,10 @@ def test_a_stray_far_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
     path = workbook(tmp_path / "b.xlsx", only={"A1": ["id", "name"], "BAA1000000": ["stray"]})
     with pytest.raises(InputError, match="spans more than"):
         records(path)
+
+
+def test_many_texts_are_coded_as_few_are(monkeypatch):
+    monkeypatch.setattr(arrays, "_MANY", 1)
+    texts = pa.array([f"r{number * number % 97}" for number in range(500)])
+    names, places = arrays.code_texts([texts[:7], texts[7:7], texts[7:]])
+    assert (names.take(places).to_pylist(), len(names)) == (texts.to_pylist(), len(texts.unique()))

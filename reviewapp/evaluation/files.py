@@ -52,7 +52,7 @@ def assess_files(
     vocabulary, files = code([(truth, Use.TRUTH), *given], register)
     _refuse_history(files[0].links)
     for file in files[1:]:
-        _check_together(file.links, files[0].links)
+        _check_joinable(file.links, files[0].links)
     if register is None:
         check_spellings(files, vocabulary.ids)
 
@@ -63,7 +63,10 @@ def assess_files(
             known, sets = register, _among(register, files, vocabulary)
         facts = file_truth(sets[0], known, infer_link_type(sets[0], known, asked), complete)
         path = os.fspath(truth) if isinstance(truth, str | os.PathLike) else None
-        return _assess(sets[1:], thresholds, replace(facts, records_known=register is not None, path=path))
+        found = _assess(sets[1:], thresholds, replace(facts, records_known=register is not None, path=path))
+        for file, assessment in zip(files[1:], found, strict=True):
+            _refuse_self_scoring(file.links, files[0].links, assessment)
+        return found
 
     # Records, a source column or a cluster file settle whether (a, b) is (b, a).
     if link_type or register is not None or any(file.names or len(file.words) == 1 for file in files):
@@ -86,18 +89,27 @@ def _refuse_history(truth: Pairs | Clusters) -> None:
         )
 
 
-def _check_together(output: Pairs | Clusters, truth: Pairs | Clusters) -> None:
-    """Refuses to score a copy of the truth against the truth, or to join the two on the wrong ids."""
-    answer, true = (_answer_role(output, "score", "label"), _answer_role(truth, "label", "score"))
-    column = output.roles.get(answer)
-    is_shared = f"{answer}_column" not in output.file.own or output.file.path == truth.file.path
-    if column and column == truth.roles.get(true) and is_shared and (output.overruled or truth.overruled):
+def _refuse_self_scoring(output: Pairs | Clusters, truth: Pairs | Clusters, result: Assessment) -> None:
+    """An output often carries the truth's column among its fields, where an option would find it too."""
+    answer, true = _answer_role(output, "score", "label"), _answer_role(truth, "label", "score")
+    column, option = output.roles.get(answer), f"{answer}_column"
+    if not column or column != truth.roles.get(true) or option not in output.file.told:
+        return
+    is_for_all = option not in output.file.own
+    is_perfect = not result.confusion.fp.count and not result.confusion.fn.count
+    is_overruled = output.overruled or truth.overruled
+    if (is_for_all and (is_overruled or is_perfect)) or (
+        is_overruled and output.file.path == truth.file.path
+    ):
         raise InputError(
             f"The option that names {column!r} reaches both {output.origin} and {truth.origin}, so that "
-            "column would be scored against itself. Give it for one of them instead.",
+            "column would be scored against itself. Give it for each file that it is meant for.",
             Remedy("If it holds the truth", Use.TRUTH, **{f"{true}_column": column}),
             Remedy("If it holds the matcher's answers", Use.OUTPUT, **{f"{answer}_column": column}),
         )
+
+
+def _check_joinable(output: Pairs | Clusters, truth: Pairs | Clusters) -> None:
     if isinstance(output, Pairs) and isinstance(truth, Pairs):
         check_same_pairs(output, truth)
     numbered = [each for each in (output, truth) if isinstance(each, Pairs) and each.first_row is not None]

@@ -50,6 +50,12 @@ _SPLINK_SCORE = {"score": "matchprobability matchweight"}
 _ZINGG = {"source": "zzsource zsource sourcedataset", "cluster": "zcluster zinggid"}
 _ZINGG_SCORES = "z(min|max)?score|zprediction|zzid|zismatch"
 _NOMENKLATURA = {"positive": Label.MATCH, "negative": Label.NON_MATCH, "nojudgement": Label.UNSEEN}
+_AWS = {
+    "id": f"recordid {IDS}",
+    "source": "datasource inputsourcearn",
+    "cluster": "matchid",
+    "rule": "matchrule",
+}
 _SENZING = {"id": "recordid", "cluster": "resolvedentityid", "rule": "matchkey", "related": "relatedentityid"}
 _SENZING_DETAILS = "resolvedentityname|matchlevel(code)?|errulecode"
 _R_PAIRS = {"score": "weight", "label": "ismatch"}
@@ -106,6 +112,7 @@ TOOLS = (
         has_ids=False,
     ),
     Tool("fastLink matches", "indsa indsb", A_B, {"id": "inds", "score": "posterior"}, first_row=1),
+    Tool("reclin2 linked records", "x y idx idy", L_R, {"id": "id"}, "row[lr]", reshape=reshaping.reclin2),
     Tool(
         "reclin2 pairs",
         "x y",
@@ -135,16 +142,9 @@ TOOLS = (
     RECORDLINKAGE,
     Tool("Zingg output", "zcluster", roles=_ZINGG, writes=_ZINGG_SCORES),
     Tool("Zingg output", "zinggid", roles=_ZINGG, writes=_ZINGG_SCORES),
-    Tool(
-        "AWS Entity Resolution output",
-        "matchid",
-        roles={
-            "id": f"recordid {IDS}",
-            "source": "sourcedataset datasource inputsourcearn",
-            "cluster": "matchid",
-            "rule": "matchrule",
-        },
-        writes="confidencelevel",
+    *(
+        Tool("AWS Entity Resolution output", f"matchid {other}", None, _AWS, "confidencelevel")
+        for other in ("recordid", "inputsourcearn", "matchrule", "confidencelevel")
     ),
     Tool(
         "a Senzing export",
@@ -186,11 +186,9 @@ def recognise(table: Table, otherwise: Tool) -> tuple[Tool, Columns]:
 def tool_columns(columns: Sequence[str]) -> list[str]:
     """Those in which a known tool gives its answer: its cluster, scores and rule."""
     present = set(map(plain, columns))
-    if present.isdisjoint(("matchrule", "confidencelevel", "inputsourcearn")):
-        present.discard("matchid")  # Alone, it is too common a name to be AWS's.
     own = ["clusterid|trueid"]
     for tool in (tool for tool in TOOLS if not tool.marks and "cluster" in tool.roles):
-        if present.intersection(tool.roles["cluster"].split()):
+        if present >= set(tool.needs.split()):
             own += [
                 tool.writes,
                 *(tool.roles.get(role, "").replace(" ", "|") for role in ("cluster", "rule", "related")),

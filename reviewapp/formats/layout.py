@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from reviewapp.formats.adapters import ANY_CLUSTERS, ANY_PAIRS, RECORDLINKAGE, Tool, recognise
 from reviewapp.formats.columns import COUNTING_MARKS, GOLD, L_R, Columns, Twin, looks_like_id
 from reviewapp.formats.pair_ids import as_ids, conventional_ids, likely_ids
+from reviewapp.tables.arrays import is_repeat
 from reviewapp.tables.table import Table, is_index, plain
 
 
@@ -30,13 +31,10 @@ class Layout:
 def find_layout(table: Table) -> Layout:
     tool, columns = recognise(table, ANY_PAIRS)
     ids = _told_ids(columns)
-    if not ids and not columns.told("cluster"):
-        is_exact = tool.first_twin_is_id and plain(columns.names[0]) == "matchweight"
-        twins = [twin for twin in columns.twins if twin not in columns.twins_named("source")]
-        if is_exact and twins and not columns.wanted("id"):
-            ids = twins[0]
-        elif not (twins and columns.is_barred("left")):
-            ids = conventional_ids(columns) if tool.has_ids else next(iter(columns.twins_named("id")), None)
+    if not ids and not columns.told("cluster") and not (columns.twins and columns.is_barred("left")):
+        come_first = tool.first_twin_is_id and plain(columns.names[0]) == "matchweight"
+        usual = next(iter(columns.twins_named("id")), None)
+        ids = conventional_ids(columns, come_first=come_first) if tool.has_ids else usual
     if ids:
         return _pairs(tool, columns, ids)
     if not tool.reshape and (clusters := _clusters(*recognise(table, ANY_CLUSTERS))):
@@ -80,6 +78,10 @@ def _index_levels(columns: Columns) -> Twin | None:
     return (levels[0], levels[1]) if cells and not cells[0].equals(cells[1]) else None
 
 
+def _is_unique(columns: Columns, name: str) -> bool:
+    return not is_repeat(columns.table.read([name], keep_empty=True).text(name)).any()
+
+
 def _clusters(tool: Tool, columns: Columns) -> Layout | None:
     roles = {role: columns.choose(role) for role in ("cluster", "source", "rule", "related")}
     if not roles["cluster"]:
@@ -90,7 +92,12 @@ def _clusters(tool: Tool, columns: Columns) -> Layout | None:
         likely[0] if len(likely) == 1 and not columns.is_barred("id") else None
     )
     if tool is ANY_CLUSTERS:
-        columns.choose("cluster", [name for name in columns.usual("cluster") if name != record_id])
+        columns.choose(
+            "cluster", [c for c in columns.usual("cluster") + columns.usual("prediction") if c != record_id]
+        )
+    first = next(iter(others), "")
+    if record_id and first != record_id and looks_like_id(first):
+        columns.choose("id", [record_id, first] if _is_unique(columns, first) else [])
     return Layout(tool, columns, {role: name for role, name in ({"id": record_id} | roles).items() if name})
 
 

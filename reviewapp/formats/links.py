@@ -44,6 +44,7 @@ def read_links(
         if columns.wanted(role) and not columns.told(role) and role not in ("id", "source")
     ]
     check_unused(layout, use)
+    _check_id_is_no_field(layout, records)
     links: Pairs | Clusters
     if "cluster" in layout.roles:
         links = _clusters(layout, records, notes)
@@ -60,6 +61,20 @@ def read_links(
     ]
     links = replace(links, notes=(*notes, *links.notes), overruled=bool(overruled))
     return _as_truth(links) if use is Use.TRUTH else links
+
+
+def _check_id_is_no_field(layout: Layout, records: Sequence[Source]) -> None:
+    """Ids called row_key must not be looked up among the records' `id`, if they have a row_key too."""
+    columns, twin = layout.columns, (layout.roles.get("left", ""), layout.roles.get("right", ""))
+    name = columns.twins[twin].stem if twin in columns.twins else plain(layout.roles.get("id", ""))
+    fields = [field for source in records for field in source.fields.column_names if plain(field) == name]
+    is_told = "ids_are" in columns.file.told or layout.tool.exact_ids or layout.tool.first_row
+    if name and len(fields) >= len(records) > 0 and not is_told:
+        raise InputError(
+            f"{columns.file.name} knows records by {fields[0]!r}, which is a field of theirs, not their id.",
+            Remedy("When giving the records, to make it their id", "records", id_column=fields[0]),
+            columns.file.remedy("If it does hold their ids", ids_are="text"),
+        )
 
 
 def _as_truth(links: Pairs | Clusters) -> Pairs | Clusters:

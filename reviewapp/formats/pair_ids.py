@@ -10,21 +10,28 @@ from reviewapp.errors import InputError, Remedy
 from reviewapp.formats.columns import Columns, Twin, looks_like_id
 from reviewapp.tables.table import plain
 from reviewapp.tables.values import matches
+from reviewapp.tables.writing import as_text
 
 _ID_TWIN = re.compile(r"(?i:(^|[\W_])(id|key)($|[\W\d_]))|[a-z]I[dD]($|[\W\d_])")
 _RECORD_WORD = re.compile(r"(record|rec|row|index|idx|node|entity|item|ref|ur[il])(id|no|number)?")
 _NOT_A_RECORD = re.compile("pair|batch|run|task|match|cluster|entity|group|reviewer|annotator|^id$")
 
 
-def conventional_ids(columns: Columns) -> Twin | None:
-    """The twin with a conventional name for an id, unless another has a better claim."""
+def conventional_ids(columns: Columns, *, come_first: bool) -> Twin | None:
+    """The twin with a conventional name, unless another has a claim. Some tools' ids always `come_first`."""
     usual = columns.twins_named("id")
-    if not usual or columns.wanted("id") or "id" in columns.own_names:
+    twins = [twin for twin in columns.twins if twin not in columns.twins_named("source")]
+    if not twins or columns.wanted("id") or "id" in columns.own_names or (come_first and twins[0] in usual):
         return next(iter(usual), None)
-    rivals = [twin for twin in columns.twins if twin not in usual and _is_named_id(columns, twin)]
-    if rivals and (rivals[0] == next(iter(columns.twins)) or not _never_agree(columns, usual[0])):
-        raise _ask(columns, [usual[0], rivals[0]])
-    return usual[0]
+    is_coded = twins[0] not in usual and bool(_ID_TWIN.search(twins[0][0]) or _are_codes(columns, twins[0]))
+    if come_first and (is_coded or not usual):
+        return twins[0]
+    if usual and is_coded and _never_agree(columns, twins[0]):
+        raise _ask(columns, [usual[0], twins[0]])
+    rivals = [twin for twin in twins if usual and twin not in usual and _is_named_id(columns, twin)]
+    if rivals and not _never_agree(columns, usual[0]):
+        raise _ask(columns, [usual[0], *rivals])
+    return next(iter(usual), None)
 
 
 def likely_ids(columns: Columns, free: Sequence[str]) -> Twin | None:
@@ -72,6 +79,6 @@ def _never_agree(columns: Columns, twin: Twin) -> bool:
 
 def _are_codes(columns: Columns, twin: Twin) -> bool:
     """Each has a digit and no space, and none is a decimal or a date."""
-    cells = [cells.drop_null() for cells in map(columns.table.read(twin).text, twin)]
+    cells = [as_text(cells).drop_null() for cells in map(columns.table.read(twin).field, twin)]
     other = r"^[-+]?\d*[.,]\d*[1-9]\d*$|^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}$"
     return all((matches(side, r"^(\S*\d\S*|NA|NULL)$") & ~matches(side, other)).all() for side in cells)

@@ -97,6 +97,7 @@ def test_r_recordlinkages_weight_is_a_score():
 
 def test_splinks_ids_are_its_first_twin():
     assert rows(read("match_weight,match_probability,k_l,k_r,id_l,id_r\n3,0.9,1,2,7,8")) == [("1", "2", 0.9)]
+    assert rows(read("match_weight,name_l,name_r,unique_id_l,unique_id_r\n3,A,B,7,8")) == [("7", "8", 3)]
 
 
 def test_csvlink_leaves_half_a_row_blank_for_an_unmatched_record():

@@ -67,6 +67,11 @@ def test_an_option_never_scores_the_truth_against_itself(csv):
     for truth in (csv("id,name,family / a,A,x / b,B,x / c,C,y"), output):
         told = answer(question(score, output, truth=truth, cluster_column="family"), "the truth")
         assert cells(score(output, truth=truth, **told)) == (0, 1, 1)
+    unnamed = csv("id,guess,family / a,1,x / b,2,x / c,2,y", "unnamed.csv")
+    assert (
+        "against itself"
+        in question(score, unnamed, truth=output.with_name("file.csv"), cluster_column="family").cause
+    )
     gold = csv("id_l,id_r,jaccard,gold / 1,2,0.1,1")
     assert "is the truth" in str(question(score, gold, truth=gold))
 
@@ -83,6 +88,16 @@ def test_a_matchers_confidence_in_its_verdict_is_asked_about(csv):
 def test_verdicts_beside_true_clusters_are_asked_about(csv):
     truth = csv("id,cluster,correct / 1,a,yes / 2,a,yes / 3,b,no / 4,b,no")
     assert "'correct' could say" in question(score, csv(OUTPUT, "out.csv"), truth=truth).cause
+
+
+def test_ids_are_not_looked_up_in_another_column_than_they_name(csv):
+    people, truth = csv("row_key,id / 1,2 / 2,3 / 3,1", "people.csv"), csv("row_key_l,row_key_r / 1,2")
+    told = answer(question(score, truth, truth=truth, records=people), "make it their id")
+    assert cells(score(truth, truth=truth, records=people, **told)) == (1, 0, 0)
+    clusters = csv("cluster_id,row_key,id / 1,1,2 / 1,2,3", "out.csv")
+    assert cells(
+        score(clusters, truth=truth, **answer(question(score, clusters, truth=truth), "row_key"))
+    ) == (1, 0, 0)
 
 
 def test_an_option_for_one_file_must_find_that_file_and_its_column(csv):
@@ -141,7 +156,7 @@ def test_two_columns_that_could_be_clusters_are_asked_about(csv):
 
 def test_a_truth_that_leaves_out_implied_pairs_gets_a_caution(csv):
     output, truth = csv("id,cluster / a,1 / b,1 / c,1", "out.csv"), csv("id_l,id_r / a,b / b,c")
-    assert "1 are such pairs" in " ".join(score(output, truth=truth).cautions)
+    assert "pairs that its matches imply" in " ".join(score(output, truth=truth).cautions)
     result = score(output, truth=truth, whole_entities=True)
     assert (cells(result), result.cautions) == ((3, 0, 0), [])
 

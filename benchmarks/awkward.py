@@ -16,6 +16,8 @@ AWKWARD = {
     "random-scores": "people",
     "inverted-scores": "people",
     "tied-scores": "people",
+    "large-entities": "people",
+    "rare-duplicates": "people",
     "blank-records": "blank",
     "blank-records-few-matches": "blank",
     "blank-records-unscored": "blank",
@@ -23,9 +25,29 @@ AWKWARD = {
 }
 
 
+def _retyped(people: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Dozens of copies of each person, with values lost or mistyped."""
+
+    def retype(value: object) -> object:
+        luck, text = rng.random(), str(value)
+        at = rng.integers(len(text) or 1)
+        return None if luck < 0.3 or pd.isna(value) else text[:at] + text[at + 1 :] if luck < 0.6 else value
+
+    copies = people.loc[people.index.repeat(rng.integers(5, 25, len(people)))].reset_index(drop=True)
+    fields = copies.columns.drop("entity")
+    copies[fields] = copies[fields].map(retype)
+    return copies.sample(frac=1, random_state=0).set_axis(
+        pd.Index([f"r{n}" for n in range(len(copies))], name="id")
+    )
+
+
 def write_awkward(folder: Path, name: str) -> None:
     rng = np.random.default_rng(0)
     people = invent_people(4000, seed=2, flat=True).set_index("id")
+    if name == "large-entities":
+        people = _retyped(people[people["entity"].isin(people["entity"].unique()[:120])], rng)
+    elif name == "rare-duplicates":
+        people = people[~people["entity"].duplicated() | (rng.random(len(people)) < 0.04)].copy()
     entity, pairs = people.pop("entity"), fuzzy_text(people.reset_index())
     same = entity[pairs["id_l"]].to_numpy() == entity[pairs["id_r"]].to_numpy()
     if AWKWARD[name] == "blank":

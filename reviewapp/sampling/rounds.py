@@ -76,7 +76,7 @@ def plan_round(
 ) -> Round | None:
     """Draw the next round from the pairs not `taken` (labelled or queued). None when there is none left.
 
-    `with_records` says that record reviews are seeing to the unlikely pairs.
+    `with_records` leaves the unlikely pairs to record reviews. The round is short if few others are left.
     """
     free = ~taken
     if not free.any():
@@ -99,8 +99,11 @@ def plan_round(
         share = 1 - tuning.EVERYWHERE if so_far < tuning.OPENING else tuning.HARD_SHARE
         weights = free.astype(np.float32)
         due = _due(pool, sample.chance, 0 if with_records else tuning.FLOOR)
-        rates = _scaled(_hardness(pool, sample.chance), weights, share)
-        rates += _scaled(_owed(due, sample.inclusion, weights, size), weights, 1 - tuning.EVERYWHERE - share)
+        worth_asking = ~(with_records & (sample.chance < tuning.UNLIKELY) & (pool.votes == 0))
+        size = min(size, max(int(np.count_nonzero(worth_asking & free)), 1))
+        owed = _owed(due * worth_asking, sample.inclusion, weights, size)
+        rates = _scaled(_hardness(pool, sample.chance) * worth_asking, weights, share)
+        rates += _scaled(owed, weights, 1 - tuning.EVERYWHERE - share)
         rates += _scaled(due, weights, tuning.EVERYWHERE)
     rates[taken & ~drawn & ~sample.drawn] = 0
     return _draw(rates, free, size, order, rng)
@@ -138,7 +141,7 @@ def _owed(due: Floats, inclusion: Floats, free: Floats, size: int) -> Floats:
     """
     had, behind = -np.log1p(-inclusion.clip(max=1 - 1e-6)), free
     for _ in range(6):
-        level = float((size + had @ behind) / (due @ behind))
+        level = float((size + had @ behind) / max(due @ behind, 1e-20))
         behind = free * (level * due > had)
     owed: Floats = np.maximum(level * due - had, 0)
     return owed
@@ -155,7 +158,9 @@ def _draw(rates: Floats, free: Mask, size: int, order: Order, rng: np.random.Gen
     candidates = np.flatnonzero(possible & free)
     if not len(candidates):
         return None
-    grades = (255.5 + 8 * np.log2(np.maximum(rates / rates.max(), RATES[1]))).astype(np.uint8) * possible
+    # Pairs drawn long ago can have rates that would leave no grades for those that are still free.
+    top = min(rates.max(), 256 * rates[candidates].max())
+    grades = (255.5 + 8 * np.log2((rates / top).clip(RATES[1], 1))).astype(np.uint8) * possible
     stored = RATES.take(grades[candidates]).astype(np.float64)
     # Exponential clocks ring in the order of successive draws in proportion to their rates.
     clocks = rng.standard_exponential(len(candidates)) / stored

@@ -105,4 +105,5 @@ def _believe(
             rate, wrong[votes.positions] = weigh_votes(votes, labels, chance)
         if not rate.mistakes:
             break
+    chance[joined] = 0  # They stand for pairs outside the pool, of which the model expects nothing.
     return chance, wrong, rate

@@ -33,7 +33,7 @@ class _Sums(NamedTuple):
     variance: float  # What the model expects of the correction: p(1 - p)w.
     upward: float  # With the next, the weighted residual of a surprise in each direction.
     downward: float
-    searched_p: float  # The model's matches among those that are left to the reviewers' search.
+    searched: float  # What the model expects of `beyond`, from those that are left to the reviewers' search.
     # Over the others:
     closed: float
     matches: float
@@ -44,6 +44,7 @@ class _Sums(NamedTuple):
     more: float
     late: float  # Pairs that have had no chance yet.
     late_p: float
+    late_variance: float
     overtaken: float  # Residuals that the draws speak for, but that other labels have revealed.
     correction: float
     damped: float  # The correction, with no one draw counting for much more than the prior allows.
@@ -51,7 +52,8 @@ class _Sums(NamedTuple):
     missed_variance: float
     added: float
     added_variance: float
-    beyond: float  # The unlabelled matches that those found by search stand for.
+    beyond: float  # The residuals of the matches found by search, times the pairs that they stand for.
+    squares: float  # The variance of the correction, if its draws were independent.
     # Over the pairs drawn from clusters too large to list:
     represented: float
     probe_weight: float
@@ -131,15 +133,17 @@ class LabelledSample(Estimator):
 
     @cached_property
     def _terms(self) -> Sequence[Terms]:
-        p, w = self.chance * self._open, self._open / np.maximum(self.inclusion, 1e-20)
-        upward = (1 - p) ** 2 * np.where(self.reached, w, self._open * np.float32(self.record_weight))
+        p = self.chance * self._open
+        w = self._open * np.where(
+            self.reached, 1 / np.maximum(self.inclusion, 1e-20), np.float32(self.record_weight)
+        )
         over_open: list[Floats | Mask] = [
             self._open,
             p,
             p * (1 - p) * w,
-            upward,
+            (1 - p) ** 2 * w,
             p * p * w,
-            p * ~self.reached,
+            p * (1 - p) * ~self.reached,
         ]
 
         closed = np.flatnonzero(~self._open)
@@ -147,7 +151,7 @@ class LabelledSample(Estimator):
         arrays = (self.chance, self.stands_for, self.wrong, self.beliefs)
         chance, stands_for, wrong, belief = (each[closed] for each in arrays)
         is_match, unsure, late = (labels == kind for kind in (Label.MATCH, Label.UNSURE, Label.UNSEEN))
-        weight, residual = 1 + stands_for.clip(min=0), (belief - chance * reached) * (labels >= 0)
+        weight, residual = 1 + stands_for.clip(min=0), (belief - chance) * (labels >= 0)
         correction = (weight - 1) * residual * reached
         # A label counts whole for its own pair until reviewers have been seen to make mistakes.
         rows: list[Floats | Mask] = [
@@ -161,19 +165,20 @@ class LabelledSample(Estimator):
             unsure * weight * (1 - chance),
             late,
             late * chance,
+            late * chance * (1 - chance),
         ]
         rows += [-stands_for.clip(max=0) * residual * reached, correction]
         rows += [correction / (1 + abs(correction) / self._hidden_scale)]
         # Its own pair is in doubt too, once rechecks have begun to show how far.
         at_stake = weight - (not self.error_rate.rechecked)
         rows += [wrong * at_stake**power * kind for kind in (~is_match, is_match) for power in (1, 2)]
-        rows += [stands_for * residual * ~reached]
+        errors = np.sqrt((weight - 1) * weight) * residual
+        rows += [stands_for * residual * ~reached, errors**2 * reached]
 
         probes = np.flatnonzero(self.represents)
         drawn = self.represents[probes] * (1 + self.stands_for[probes]) * self.drawn[probes]
         over_probes = [self.represents[probes], drawn, drawn**2, drawn * self.beliefs[probes]]
 
-        errors = np.sqrt((weight - 1) * weight) * residual
         groups, signs = _random_groups(errors, sampling_units(self.review[closed]))
         return [
             Terms(slice(None), over_open),
@@ -212,9 +217,12 @@ class LabelledSample(Estimator):
             modelled, seen = cell.p - cell.overtaken, float(groups @ groups)
             variance = max(seen, cell.variance)  # A lucky sample shows too little.
             error = tuning.ALLOWANCE * (bootstrap(groups) + noise.normal[2] * math.sqrt(variance - seen))
-            # One more draw might have been a surprise, in either direction.
-            upward = _damped(cell.upward / (cell.open - cell.p), self._hidden_scale)
-            error += noise.unseen(3) * max(upward - surprise, 0) - noise.unseen(4) * cell.downward / cell.p
+            # One more unit might have been a surprise, in either direction. Its size is the design effect.
+            one = self.record_weight**2
+            pairs = max((seen + one) / (cell.squares + one), 1) if one else 1
+            upward = _damped(pairs * cell.upward / (cell.open - cell.p), self._hidden_scale)
+            error += noise.unseen(3) * max(upward - surprise, 0)
+            error -= noise.unseen(4) * pairs * cell.downward / cell.p
             among_open = np.clip(modelled + cell.correction, 0, cell.open) + error
             among_open[0] = np.clip(modelled + _shrunk(cell.correction, variance, cell.damped), 0, cell.open)
             found += among_open
@@ -231,7 +239,7 @@ class LabelledSample(Estimator):
         # A predicted match that was found by search stands for missed ones, unless those are predicted too.
         missed = max(1 - outside / other.beyond, 0) if other.beyond > 0 else 0
         groups, found = groups + missed * other_groups, cell.beyond + missed * other.beyond
-        found = max(found - cell.searched_p - cell.late_p, 0)
+        found = max(found - cell.searched - cell.late_variance, 0)
         # The built-in candidates hold nearly all matches. A matcher's own list may well miss half.
         scale = max(cell.matches + cell.p + other.matches + other.p, 10)
         scale *= tuning.HIDDEN_SCALE * self._overlooking if self.widened else 1

@@ -12,9 +12,10 @@ OPENING = 40  # The first draws, which are nearly all hard cases.
 HARD_SHARE = 0.25  # Of the later draws.
 MISTRUST = 0.04  # How often a pair that the model is sure of may be no match.
 FLOOR = 0.02  # Without record reviews, draw as if there were this many unforeseeable matches to each match.
+UNLIKELY = 0.005  # With them, a pair below this chance that no matcher predicts is hardly ever drawn.
 LEAST_PREDICTED = 0.375  # Of the draws. Precision matters too, however few the predicted matches are.
 EVERYWHERE = 0.03  # The share of a round that any pair can win, even one that has had its due.
-PAIR_RUN, RECORD_RUN = 20, 8  # A reviewer gets so many pairs, and then so many records.
+PAIR_RUN, RECORD_RUN = 20, 8  # A reviewer gets so many pairs, or a short round's, and then so many records.
 
 # Rechecks.
 RECHECK_SHARE = 0.12  # Of all answers, at most, until mistakes are found.

@@ -1,4 +1,4 @@
-// Record review: moving through the candidates, and search as you type.
+// What a record review adds to a review page: moving through the candidates, and search as you type.
 
 import { screen, post, report, restoreDraft, shortcut } from "./screen.js";
 
@@ -13,7 +13,7 @@ const ticked = () => boxes().filter((box) => box.checked);
 function countTicks() {
   const count = ticked().length;
   const output = document.getElementById("ticked");
-  if (output) output.value = count ? `${count} ticked` : "None ticked: no other record matches";
+  if (output) output.value = count ? `${count} ticked` : "None ticked";
   countUnseen();
 }
 
@@ -40,7 +40,7 @@ async function search() {
   const button = document.getElementById("do-search");
   let html;
   try {
-    html = await post(button, searching.signal);
+    ({ html } = await post(button, searching.signal));
   } catch (error) {
     if (error.name !== "AbortError") report(button, error);
     return false;
@@ -81,7 +81,7 @@ screen.addEventListener("keydown", async (event) => {
 
 document.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[shortcut(event)];
-  if (!step) return;
+  if (!step || !boxes().length) return;
   event.preventDefault();
   const all = boxes();
   all[Math.max(0, all.indexOf(document.activeElement) + step)]?.focus();

@@ -19,6 +19,7 @@ let unsaved = null; // The id of the button whose request failed.
 class Refusal extends Error {}
 
 const taskId = () => screen.querySelector("[data-task]")?.dataset.task;
+const kind = () => screen.querySelector("[data-task]")?.dataset.kind;
 const form = () => screen.querySelector("form");
 const leaveControl = () => document.getElementById("main").focus({ preventScroll: true });
 
@@ -41,7 +42,7 @@ export async function post(button, signal = AbortSignal.timeout(PATIENCE_MS)) {
   }
   if (response.type === "opaqueredirect" || response.status === 401) throw new Refusal("signed-out");
   const html = await response.text();
-  if (response.ok && response.headers.has("X-Fragment")) return html;
+  if (response.ok && response.headers.has("X-Fragment")) return { html, next: response.headers.get("X-Next") };
   const reason = new DOMParser().parseFromString(html, "text/html").querySelector("[data-error]");
   throw new Refusal("refused", { cause: reason?.textContent ?? `The server answered ${response.status}.` });
 }
@@ -52,7 +53,10 @@ async function submit(button) {
   sending = true;
   const slow = setTimeout(() => (screen.ariaBusy = "true"), SLOW_MS);
   try {
-    show(await post(button));
+    const { html, next } = await post(button);
+    sessionStorage.removeItem(DRAFT);
+    if (next) location.assign(next);
+    else show(html);
   } catch (error) {
     report(button, error);
   } finally {
@@ -63,13 +67,13 @@ async function submit(button) {
 }
 
 function show(html) {
-  const [focused, before] = [document.activeElement.id, taskId()];
+  const [focused, before, kindBefore] = [document.activeElement.id, taskId(), kind()];
+  const progress = document.getElementById("progress");
   screen.innerHTML = html;
-  // The address may have named an earlier task.
-  if (form().action !== location.href) history.replaceState(null, "", form().action);
+  if (progress) screen.querySelector("#progress:empty")?.replaceWith(progress);
+  if (taskId() !== before) screen.classList.toggle("switched", kind() !== kindBefore);
   unsaved = null;
   trouble.hidden = true;
-  sessionStorage.removeItem(DRAFT);
   if (taskId() !== before) scrollTo(0, 0);
   else screen.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
   const again = document.getElementById(focused);
@@ -170,8 +174,13 @@ document.addEventListener("keydown", (event) => {
   const pressed = shortcut(event);
   if (!pressed) return;
   const controls = [...document.querySelectorAll(`[data-key="${CSS.escape(pressed)}"]`)];
-  const usable = controls.filter((control) => !control.closest("[hidden]"));
-  if (!usable.length) return;
+  // Just after a record review, a digit is likelier to be meant as a tick than as a reason.
+  const usable = controls.filter((control) => !control.matches("[hidden] *, .switched .comment:not([open]) .reasons *"));
+  if (!usable.length) {
+    const hint = screen.querySelector("[data-stray]");
+    if (hint && (controls.length ? /\d/.test(pressed) : hint.dataset.stray.split(" ").includes(pressed))) hint.hidden = false;
+    return;
+  }
   event.preventDefault();
   if (target.matches("#screen button")) leaveControl();
   if (!event.repeat) usable.forEach(use);

@@ -10,6 +10,7 @@ from reviewapp.report.results import Score
 from reviewapp.review.adjudication import contradictions
 from reviewapp.review.history import status_counts
 from reviewapp.review.labels import pool_labels
+from reviewapp.review.progress import answered, seconds_an_answer
 from reviewapp.review.record_reviews import reviewed_records
 from reviewapp.review.snapshot import labelled_sample
 from reviewapp.store.transaction import Transaction
@@ -21,6 +22,7 @@ class MatcherStatus:
     score: Score
     margin: float | None  # Half the width of the F1 interval.
     labels_needed: int | None  # About how many more, to reach the target margin.
+    seconds_needed: float | None  # Of one person's work, for those answers at the team's pace.
     advice: str  # That in words, or what stands in the way.
     checks: list[Check]
 
@@ -29,6 +31,7 @@ class MatcherStatus:
         needs = {
             "margin": self.margin,
             "labels_needed": self.labels_needed,
+            "seconds_needed": self.seconds_needed,
             "advice": self.advice,
             "targets": targets,
         }
@@ -58,6 +61,8 @@ class Overview:
     records: dict[str, int]  # By source.
     counts: Counts
     target_margin: float
+    answers: int  # To pairs and to records, rechecks included.
+    seconds_an_answer: float | None  # The team's recent pace.
     error_rate: float | None  # Of the reviewers' answers to pairs, as rechecks have measured it.
     mistakes: str  # That in words.
     matchers: list[MatcherStatus]
@@ -69,6 +74,7 @@ class Overview:
 
 def overview(tx: Transaction, scores: list[Score]) -> Overview:
     settings, by_status, labels = tx.settings, status_counts(tx), pool_labels(tx).labels
+    pace = seconds_an_answer(tx)
     counts = Counts(
         pairs=len(labels),
         labels=by_status[Status.LABELLED],
@@ -89,6 +95,8 @@ def overview(tx: Transaction, scores: list[Score]) -> Overview:
         records={source["name"]: source["size"] for source in tx.project.sources},
         counts=counts,
         target_margin=settings.target_margin,
+        answers=answered(tx),
+        seconds_an_answer=pace,
         error_rate=(rate := labelled_sample(tx).error_rate).measured,
         mistakes=wording.mistakes(rate),
         matchers=[
@@ -96,7 +104,8 @@ def overview(tx: Transaction, scores: list[Score]) -> Overview:
                 s.name,
                 s,
                 s.margin,
-                s.labels_needed(settings.target_margin),
+                needed := s.labels_needed(settings.target_margin),
+                None if needed is None or pace is None else needed * pace,
                 wording.advice(s, settings.target_margin),
                 s.check(settings.targets),
             )

@@ -14,13 +14,16 @@ from reviewapp.review.imports import whole_labels
 from reviewapp.review.labels import IS_RULING, pair_ids, pool_labels
 from reviewapp.review.records import pairable
 from reviewapp.review.resolving import ANSWER_OF, RULINGS
+from reviewapp.review.snapshot import labelled_sample
 from reviewapp.stats.contradictions import Contradictions
-from reviewapp.stats.pairs import encode
+from reviewapp.stats.pairs import decode, encode
 from reviewapp.store.models import JudgementRow, PairRow
 from reviewapp.store.pool import admit, pool_codes
 from reviewapp.store.records import record, register
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import ensure_user
+
+WEIGHTIEST = 25
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,19 @@ class Adjudication:
                 .order_by(JudgementRow.id.desc())
             )
             return _cases(tx, query, offset, limit)
+
+    def weightiest(self, *, offset: int = 0, limit: int = 1) -> Page[Case]:
+        """The labels with no ruling that move the estimates most: surprises that stand for many pairs."""
+        with whole_labels(self._store) as tx:
+            sample = labelled_sample(tx)
+            ruled = select(PairRow.position).join(JudgementRow)
+            ruled = ruled.where(JudgementRow.project_id == tx.project_id, JudgementRow.standing, IS_RULING)
+            at = np.setdiff1d(np.flatnonzero(sample.labels >= 0), tx.connection.scalars(ruled).all())
+            weight = (1 + sample.stands_for[at]) * np.abs(sample.labels[at] - sample.chance[at])
+            first = at[np.argsort(-weight, kind="stable")[:WEIGHTIEST]]
+            lefts, rights = decode(pool_codes(tx)[first[offset : offset + limit]])
+            cases = [_case(tx, *ends) for ends in zip(lefts.tolist(), rights.tolist(), strict=True)]
+            return Page(cases, len(first))
 
     def conflicts(self, *, offset: int = 0, limit: int = 10) -> Page[Conflict]:
         with whole_labels(self._store) as tx:

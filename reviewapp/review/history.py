@@ -13,7 +13,7 @@ from sqlalchemy import Select, and_, bindparam, func, select
 from reviewapp.domain import Answer, Kind, Record, Status, TaskState
 from reviewapp.review.labels import NOT_SET_ASIDE, OF_TASK
 from reviewapp.review.loans import LARGEST_ID
-from reviewapp.store.models import JudgementRow, PairRow, TaskRow, UserRow
+from reviewapp.store.models import JudgementRow, PairRow, RecordTaskRow, TaskRow, UserRow
 from reviewapp.store.records import record, register, shown_table
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import find_user
@@ -22,9 +22,24 @@ T = TypeVar("T")
 PACE_WINDOW = 50  # The latest answers that a reviewer's pace is taken over.
 
 _WHOSE: dict[str, Any] = {"project_id": bindparam("project"), "reviewer_id": bindparam("reviewer")}
-_ANSWERED = select(func.count()).select_from(TaskRow).filter_by(**_WHOSE, state=TaskState.ANSWERED)
+_ANSWERED = select(
+    *(
+        select(func.count(table.id)).filter_by(**_WHOSE, state=TaskState.ANSWERED).scalar_subquery()
+        for table in (TaskRow, RecordTaskRow)
+    )
+)
+# A record review makes many judgements with no time. The inner limit keeps the search past them short.
+_LATEST = (
+    select(JudgementRow.id, JudgementRow.seconds)
+    .filter_by(**_WHOSE)
+    .order_by(JudgementRow.id.desc())
+    .limit(1000)
+).subquery()
 _LATEST_TIMES = (
-    select(JudgementRow.seconds).filter_by(**_WHOSE).order_by(JudgementRow.id.desc()).limit(PACE_WINDOW)
+    select(_LATEST.c.seconds)
+    .where(_LATEST.c.seconds.is_not(None))
+    .order_by(_LATEST.c.id.desc())
+    .limit(PACE_WINDOW)
 )
 _HISTORY_SCHEMA = pa.schema(
     {
@@ -71,7 +86,7 @@ class Page(Generic[T]):
 
 @dataclass(frozen=True)
 class Pace:
-    answered: int
+    answered: int  # Pairs and record reviews.
     seconds: float | None  # The median for one pair, lately.
 
 
@@ -115,8 +130,8 @@ class History:
 
 
 def pace_of(tx: Transaction, reviewer_id: int) -> Pace:
-    times = [each for each in tx.run(_LATEST_TIMES, reviewer=reviewer_id).scalars().all() if each is not None]
-    return Pace(tx.run(_ANSWERED, reviewer=reviewer_id).scalar_one(), median(times) if times else None)
+    times = tx.run(_LATEST_TIMES, reviewer=reviewer_id).scalars().all()
+    return Pace(sum(tx.run(_ANSWERED, reviewer=reviewer_id).one()), median(times) if times else None)
 
 
 def page_of(

@@ -151,13 +151,11 @@ class Loans:
             self.change(task_id, state=TaskState.SKIPPED, changed_at=now())
             self._skipped(loan)
 
-    def undo(self, task_id: int | None) -> Loan | None:
-        """Reopens a task, by default the last one closed."""
-        loan = self.last_closed() if task_id is None else self.get(task_id)
-        if loan is not None and loan.state != TaskState.OPEN:
-            self.reopen(loan.id)
+    def undo(self, task_id: int) -> Loan:
+        if (loan := self.get(task_id)).state != TaskState.OPEN:
+            self.reopen(task_id)
             self._withdraw(loan)
-        return loan
+        return self.get(task_id)
 
     def change(self, task_id: int, **columns: Any) -> None:
         self.tx.run(self.sql.change, task=task_id, **columns)

@@ -5,6 +5,7 @@ from sqlalchemy import func, select
 
 from reviewapp.evaluation.training import fresh_sample
 from reviewapp.review.labels import ask_again, pool_labels
+from reviewapp.review.progress import outlook
 from reviewapp.review.record_reviews import reviewed_records
 from reviewapp.review.rounds import cut_short, in_band, round_count, sampling_pool, store_round, stored_rounds
 from reviewapp.review.snapshot import labelled_sample, training_of, votes
@@ -16,12 +17,13 @@ from reviewapp.store.models import PairRow
 from reviewapp.store.transaction import ProjectStore, Transaction
 
 
-def open_round(store: ProjectStore, *, at_least: int = 0) -> bool:
+def open_round(store: ProjectStore, *, at_least: int = 0, with_outlook: bool = False) -> bool:
     """False when nothing is left to ask. Only storing the round holds up writers; planning it does not."""
     with store.read() as tx:
         planned_from, number = tx.version("rounds", "settings"), round_count(tx)
         matchers_seen = tx.stamps.get("matchers")
         plan, rechecks = _plan(tx, at_least), _rechecks(tx)
+        ahead = outlook(tx, number + bool(plan)) if with_outlook else {}
     if plan is None and not len(rechecks):
         return False
     with store.write() as tx:
@@ -29,6 +31,7 @@ def open_round(store: ProjectStore, *, at_least: int = 0) -> bool:
         if tx.version("rounds", "settings") == planned_from:
             ask_again(tx, rechecks)
             tx.stamp("rounds")
+            tx.put(ahead)
             if plan:
                 store_round(tx, number, plan)
             # It is still a sample, and its first draws keep reviewers going while a better one is planned.

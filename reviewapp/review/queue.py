@@ -8,12 +8,14 @@ from datetime import datetime
 
 from reviewapp.domain import Answer, Kind, RecordTask, Task
 from reviewapp.errors import ReviewAppError
+from reviewapp.review import tickets
 from reviewapp.review.history import Pace, pace_of
 from reviewapp.review.loans import Loan
 from reviewapp.review.pair_loans import PairLoans
 from reviewapp.review.planning import open_round
+from reviewapp.review.progress import TeamProgress, answered, progress, update_outlook
 from reviewapp.review.record_reviews import RecordLoans, RecordReviews
-from reviewapp.review.rounds import TURNS, head_start, round_count, round_sizes, undrawn
+from reviewapp.review.rounds import TURNS, head_start, round_count, round_sizes
 from reviewapp.stats import tuning
 from reviewapp.store.transaction import ProjectStore, Transaction
 
@@ -25,8 +27,7 @@ class QueuePosition:
     """Where one reviewer is in the queue."""
 
     pace: Pace
-    left: int  # About how many pairs they could still get, with the one in hand.
-    undoable: int | None  # The task that `undo` would reopen.
+    undoable: int | None  # The ticket of the task that `undo` would reopen.
 
 
 class Planner:
@@ -49,7 +50,9 @@ class Planner:
                 if round_count(tx) > after:
                     return True
             lent_before = self._lent
-            opened = open_round(store, at_least=2 * self._lead if self._ahead else 0)
+            opened = open_round(
+                store, at_least=2 * self._lead if self._ahead else 0, with_outlook=self._ahead
+            )
             # Stay ahead of the team's pace: allow for three times what went out during this planning.
             self._lead = max(SMALLEST_LEAD, self._lead * 3 // 4, 3 * (self._lent - lent_before))
             return opened
@@ -109,37 +112,39 @@ class Queue:
             reviewer, records, lambda tx: RecordLoans.writing(tx, reviewer).answer(task_id, picked, comment)
         )
 
-    def skip_and_next(
-        self, reviewer: str, task_id: int, *, records: bool = False
-    ) -> Task | RecordTask | None:
-        return self._then_next(reviewer, records, lambda tx: PairLoans.writing(tx, reviewer).skip(task_id))
+    def skip_and_next(self, reviewer: str, ticket: int, *, records: bool = False) -> Task | RecordTask | None:
+        def skip(tx: Transaction) -> None:
+            loans, task_id = _by_ticket(PairLoans.writing(tx, reviewer), ticket)
+            loans.skip(task_id)
 
-    def undo(self, reviewer: str, task_id: int | None = None) -> Task | None:
-        """Reopens the last pair answered or skipped. Naming the task makes a repeated request harmless."""
+        return self._then_next(reviewer, records, skip)
+
+    def undo(self, reviewer: str, ticket: int) -> Task | RecordTask:
+        """Reopens a task of either kind. Since it is named, a repeated request is harmless."""
         with self._store.write() as tx:
-            loans = PairLoans.writing(tx, reviewer)
-            loan = loans.undo(task_id)
-            return loans.task(loan) if loan else None
+            return _reopened(PairLoans.writing(tx, reviewer), ticket)
 
     def undo_last(self, reviewer: str) -> Task | RecordTask | None:
-        """Reopens the last task of either kind."""
         with self._store.write() as tx:
             pairs = PairLoans.writing(tx, reviewer)
-            closed = [(loans, loan) for loans in (pairs, _records_of(pairs)) if (loan := loans.last_closed())]
-            if not closed:
-                return None
-            loans, loan = max(closed, key=lambda each: each[1].changed_at)
-            loans.undo(loan.id)
-            return loans.task(loans.get(loan.id))
+            return _reopened(pairs, ticket) if (ticket := _last_ticket(pairs)) else None
 
     def position(self, reviewer: str) -> QueuePosition:
         with self._store.read() as tx:
-            loans = PairLoans.reading(tx, reviewer)
-            last = loans.last_closed()
-            left = undrawn(tx) + loans.waiting()
-            if tx.settings.known_share:  # An exact count would stand still after a known-answer pair.
-                left += -left % 50
-            return QueuePosition(pace_of(tx, loans.id), left, last.id if last else None)
+            pairs = PairLoans.reading(tx, reviewer)
+            return QueuePosition(pace_of(tx, pairs.id), _last_ticket(pairs))
+
+    def progress(self, reviewer: str, *, update: bool = False) -> TeamProgress:
+        """With `update` it may wait for an estimate. A server otherwise makes one as it plans each round."""
+        if update:
+            update_outlook(self._store)
+        with self._store.read() as tx:
+            return progress(PairLoans.reading(tx, reviewer))
+
+    def answered(self) -> int:
+        """By the whole team. Unlike the number of labels, it moves for a recheck too."""
+        with self._store.read() as tx:
+            return answered(tx)
 
     def is_set_aside(self, reviewer: str) -> bool:
         with self._store.read() as tx:
@@ -181,6 +186,21 @@ class Queue:
 
 def _records_of(pairs: PairLoans) -> RecordLoans:
     return RecordLoans(pairs.tx, pairs.reviewer, pairs.id, {"matcher": None})
+
+
+def _by_ticket(pairs: PairLoans, ticket: int) -> tuple[PairLoans | RecordLoans, int]:
+    return (pairs, ticket) if ticket < tickets.RECORDS else (_records_of(pairs), ticket - tickets.RECORDS)
+
+
+def _reopened(pairs: PairLoans, ticket: int) -> Task | RecordTask:
+    loans, task_id = _by_ticket(pairs, ticket)
+    return loans.task(loans.undo(task_id))
+
+
+def _last_ticket(pairs: PairLoans) -> int | None:
+    kinds = ((0, pairs), (tickets.RECORDS, _records_of(pairs)))
+    closed = [(loan.changed_at, first + loan.id) for first, loans in kinds if (loan := loans.last_closed())]
+    return max(closed)[1] if closed else None
 
 
 def _record_is_next(pairs: PairLoans) -> bool:

@@ -104,8 +104,7 @@ class RecordReviews:
     def undo(self, reviewer: str, task_id: int) -> RecordTask:
         with self._store.write() as tx:
             loans = RecordLoans.writing(tx, reviewer)
-            loans.undo(task_id)
-            return loans.task(loans.get(task_id))
+            return loans.task(loans.undo(task_id))
 
     def undoable(self, reviewer: str, *, matcher: str | None = None) -> int | None:
         with self._store.read() as tx:

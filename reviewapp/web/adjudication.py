@@ -43,6 +43,14 @@ def ruled(project: Project) -> ResponseReturnValue:
     return _one_of(project, project.adjudication.ruled)
 
 
+@blueprint.route("/weightiest", methods=["GET", "POST"])
+@coordinator
+def weightiest(project: Project) -> ResponseReturnValue:
+    if _rule(project):
+        return redirect(url_for("adjudication.weightiest", name=project.name, page=page_number()))
+    return _one_of(project, project.adjudication.weightiest)
+
+
 @blueprint.route("/contradictions", methods=["GET", "POST"])
 @coordinator
 def contradictions(project: Project) -> ResponseReturnValue:
@@ -79,5 +87,11 @@ def _rule(project: Project) -> bool:
 
 
 def _render(project: Project, **context: object) -> str:
-    lists = project.adjudication.queue, project.adjudication.conflicts, project.adjudication.ruled
-    return render_template("adjudication.html", totals=[each(limit=0).total for each in lists], **context)
+    adjudication = project.adjudication
+    lists = [
+        ("adjudication.page", f"Disputed and unsure ({adjudication.queue(limit=0).total:,})"),
+        ("adjudication.contradictions", f"Contradictions ({adjudication.conflicts(limit=0).total:,})"),
+        ("adjudication.weightiest", "Labels that matter most"),
+        ("adjudication.ruled", f"Ruled ({adjudication.ruled(limit=0).total:,})"),
+    ]
+    return render_template("adjudication.html", lists=lists, **context)

@@ -10,14 +10,13 @@ from flask.typing import ResponseReturnValue
 from reviewapp.domain import Record, RecordTask, Task
 from reviewapp.errors import InputError
 from reviewapp.project import Project
-from reviewapp.review.loans import LARGEST_ID
+from reviewapp.review.tickets import RECORDS, ticket_of
+from reviewapp.store.matchers import Matcher
 from reviewapp.tables.reading import Upload
 from reviewapp.web.access import coordinator, member, user
 from reviewapp.web.exports import download
 
 JSON_LIMIT = 256 << 10
-# Added to a record task's id, so that an answer of the wrong kind can never reach another task.
-RECORD_IDS = LARGEST_ID + 1
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/projects/<name>")
 
@@ -36,14 +35,14 @@ def judge(project: Project) -> ResponseReturnValue:
     records = body.get("records") is True
     match body:
         case {"answer": str(answer), "comment": str() | None as comment} if (
-            task is not None and task < RECORD_IDS
+            task is not None and task < RECORDS
         ):
             return _next(project, queue.judge_and_next(reviewer, task, answer, comment, records=records))
-        case {"matches": list(matches), "comment": str() | None as comment} if task and task >= RECORD_IDS:
+        case {"matches": list(matches), "comment": str() | None as comment} if task and task >= RECORDS:
             picked = project.records.numbers(map(_key, matches))
             return _next(
                 project,
-                queue.judge_record_and_next(reviewer, task - RECORD_IDS, picked, comment, records=records),
+                queue.judge_record_and_next(reviewer, task - RECORDS, picked, comment, records=records),
             )
     raise InputError(
         'Send JSON such as {"task": 12, "answer": "match"} for a pair, or {"task": 12, "matches": '
@@ -60,7 +59,10 @@ def status(project: Project) -> ResponseReturnValue:
 @blueprint.get("/export")
 @coordinator
 def export(project: Project) -> ResponseReturnValue:
-    return download(project, request.args.get("format", "csv"), values=request.args.get("values") == "true")
+    given = request.args
+    return download(
+        project, given.get("format", "csv"), split=given.get("split"), values=given.get("values") == "true"
+    )
 
 
 @blueprint.route("/score", methods=["GET", "POST"])
@@ -71,13 +73,15 @@ def score(project: Project) -> ResponseReturnValue:
         threshold = float(request.values["threshold"]) if "threshold" in request.values else None
     except ValueError:
         raise InputError("The threshold must be a number.") from None
+    output: Matcher | Upload | None
     if request.method == "GET":
-        name = request.args.get("matcher")
-        return project.score(project.matcher(name) if name else None, threshold=threshold).to_dict()
-    if "file" not in request.files:
+        output = project.matcher(name) if (name := request.args.get("matcher")) else None
+    elif "file" in request.files:
+        file = request.files["file"]
+        output = Upload(file.filename or "upload.csv", file.read())
+    else:
         raise InputError("Send the matcher's output as the form field `file`.")
-    file = request.files["file"]
-    return project.score(Upload(file.filename or "upload.csv", file.read()), threshold=threshold).to_dict()
+    return project.score(output, threshold=threshold, trained_on=request.values.get("trained_on")).to_dict()
 
 
 def _body() -> dict[str, Any]:
@@ -100,7 +104,7 @@ def _next(project: Project, task: Task | RecordTask | None) -> dict[str, Any]:
         return {"task": None, "held": project.queue.held(user().name)}
     if isinstance(task, RecordTask):
         shown = {"record": _record(task.record), "candidates": list(map(_record, task.candidates))}
-        return {"task": {"id": RECORD_IDS + task.id, "kind": task.kind, **shown}}
+        return {"task": {"id": ticket_of(task), "kind": task.kind, **shown}}
     return {
         "task": {"id": task.id, "kind": task.kind, "left": _record(task.left), "right": _record(task.right)}
     }

@@ -57,8 +57,8 @@ PAGES = (
 # The project's tabs: label, endpoint, and whether reviewers have it too.
 TABS = [
     ("Overview", "projects.overview", True),
-    ("Review pairs", "review.page", True),
-    ("Review records", "record_review.page", True),
+    ("Review", "review.page", True),
+    ("Records", "record_review.page", True),
     ("History", "history.page", True),
     ("Report", "reports.matcher", False),
     ("Adjudicate", "adjudication.page", False),

@@ -9,9 +9,9 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import BooleanField, RadioField, SelectChoice
 
-from reviewapp.domain import Status
+from reviewapp.domain import Split, Status
 from reviewapp.errors import InputError
-from reviewapp.exporting.catalogue import FORMATS, FormatGroup
+from reviewapp.exporting.catalogue import FORMATS, WHOLE, FormatGroup
 from reviewapp.project import Project
 from reviewapp.web.access import coordinator
 
@@ -23,6 +23,20 @@ class ExportForm(FlaskForm):  # type: ignore[misc]
         "Format",
         choices=[SelectChoice(name, format.title) for name, format in FORMATS.items()],
         default="csv",
+    )
+    split = RadioField(
+        "Which labels",
+        choices=[
+            SelectChoice(
+                "usual", "The train split for a format that is for training, and all labels otherwise"
+            ),
+            SelectChoice(Split.TRAIN.value, "The train split"),
+            SelectChoice(Split.TEST.value, "The test split"),
+            SelectChoice("all", "All labels"),
+        ],
+        default="usual",
+        description="A matcher that learns from the train split can still be scored on the other labels. "
+        "One that learns from all of them needs fresh answers first.",
     )
     values = BooleanField(
         "Add both records' fields to each pair",
@@ -36,8 +50,12 @@ def page(project: Project) -> ResponseReturnValue:
     form = ExportForm()
     if form.validate_on_submit():
         try:
+            format = FORMATS[form.format.data]
+            split = {"usual": Split.TRAIN if format.for_training else None, "all": None}.get(
+                form.split.data, form.split.data
+            )
             return download(
-                project, form.format.data, values=form.values.data and FORMATS[form.format.data].takes_values
+                project, form.format.data, split=split, values=form.values.data and format.takes_values
             )
         except InputError as error:
             form.form_errors.append(str(error))
@@ -45,17 +63,22 @@ def page(project: Project) -> ResponseReturnValue:
         "export.html",
         form=form,
         formats=FORMATS,
+        whole=WHOLE,
         groups=list(FormatGroup),
         labelled=project.history.counts()[Status.LABELLED],
         warnings=project.export_warnings(),
     )
 
 
-def download(project: Project, format: str, *, values: bool = False) -> Response:
+def download(project: Project, format: str, *, split: str | None = None, values: bool = False) -> Response:
     suffix = FORMATS[format].suffix if format in FORMATS else ""
     with TemporaryDirectory() as folder:
         path = Path(folder, f"export{suffix}")
-        project.export(path, format=format, values=values)
+        project.export(path, format=format, split=split, values=values)
         contents = BytesIO(path.read_bytes())
     what = "truth" if FORMATS[format].group is FormatGroup.TRUTH else format
-    return send_file(contents, as_attachment=True, download_name=f"{project.name}-{what}{suffix}")
+    return send_file(
+        contents,
+        as_attachment=True,
+        download_name="-".join(filter(None, [project.name, what, split])) + suffix,
+    )

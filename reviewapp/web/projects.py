@@ -24,5 +24,6 @@ def overview(project: Project) -> str:
         settings=project.settings,
         pace=project.history.pace(user().name),
         status=project.status() if g.is_coordinator else None,
+        progress=None if g.is_coordinator else project.queue.progress(user().name, update=True),
         orders=ORDERS,
     )

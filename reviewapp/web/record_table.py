@@ -10,7 +10,7 @@ from reviewapp.similarity.differences import Segment, State, ValueComparison
 
 # The largest share of two values that may differ, for them to be close. Short ones share much by chance.
 _CLOSE_IF_SHORT, _CLOSE_IF_LONG = 0.3, 0.55
-_SHORT = 30
+_SHORT, _LONG = 30, 40
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,10 @@ class Line:
     @property
     def text(self) -> str:
         return "".join(segment.text for segment in self.segments)
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.text) > _LONG
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,12 @@ class RecordTable:
     fields: list[str]
     anchor: Row
     rows: list[Row]
+
+    @property
+    def has_long_values(self) -> bool:
+        return any(
+            line.is_long for row in (self.anchor, *self.rows) for cell in row.cells.values() for line in cell
+        )
 
 
 def record_table(records: RecordLookup, anchor: Record, others: Iterable[tuple[str, Record]]) -> RecordTable:

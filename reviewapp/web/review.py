@@ -1,63 +1,55 @@
-"""The review page: one pair, one key."""
+"""The Review page: the queue's pairs and record reviews, one after another."""
 
-from flask import Blueprint, redirect, session, url_for
+from typing import Any
+
+from flask import Blueprint, redirect, request, session, url_for
 from flask_wtf.csrf import generate_csrf
 from werkzeug.wrappers import Response
-from wtforms import RadioField, SelectChoice, SelectMultipleField, TextAreaField
-from wtforms.validators import Length
-from wtforms.widgets import CheckboxInput
 
-from reviewapp.domain import Answer, RecordTask, Task
+from reviewapp.domain import RecordTask, Task
 from reviewapp.project import Project
-from reviewapp.review.judgements import COMMENT_LIMIT
+from reviewapp.review.tickets import RECORDS
 from reviewapp.web.access import member, user
-from reviewapp.web.record_table import RecordTable, record_table
+from reviewapp.web.pair_screen import PairForm, pair_screen
+from reviewapp.web.record_screen import RecordForm, record_screen, search_screen
 from reviewapp.web.task_screen import TaskForm, render_screen, wants_fragment
 
 blueprint = Blueprint("review", __name__, url_prefix="/projects/<name>/review")
 
-_SEPARATOR = "; "
-
-
-class PairForm(TaskForm):
-    answer = RadioField(choices=[SelectChoice(each) for each in (*Answer, "skip", "undo", "others")])
-    # Any text passes, since a coordinator may reword the reasons while a pair is on screen.
-    reasons = SelectMultipleField(option_widget=CheckboxInput(), validate_choice=False)
-    comment = TextAreaField(validators=[Length(max=COMMENT_LIMIT)])
+# Progress moves once in so many answers. Moving as a round is planned would announce its rechecks.
+PROGRESS_BEAT = 5
 
 
 @blueprint.get("")
 @member
 def page(project: Project) -> Response:
-    return _show(project, project.next_task(user().name))
+    return _show(project, _screen(project, project.next_task(user().name, records=True)))
 
 
 @blueprint.post("")
 @member
 def act(project: Project) -> Response:
-    form = PairForm()
+    form = RecordForm() if request.form.get("task", 0, type=int) >= RECORDS else PairForm()
     form.check()
-    reviewer, answer, task_id = user().name, form.answer.data, form.task.data or 0
-    if answer == "others":
-        session["others"] = not session.get("others")
-        return _show(project, project.queue.task(reviewer, task_id), comment=_comment(form))
-    comment = None
-    task: Task | RecordTask | None
+    queue, reviewer, answer = project.queue, user().name, form.answer.data
     if answer == "undo":
-        before = project.history.own_answer(reviewer, form.last.data or 0)
-        task = project.queue.undo(reviewer, form.last.data or 0)
-        said, comment = (f"Undone: {before.answer or 'skip'}.", before.comment) if before else ("", None)
-        if before and before.from_record_review:
-            said = "Your record review of this pair stands until you answer again."
-    elif answer == "skip":
-        before = project.history.own_answer(reviewer, task_id)
-        task = project.queue.skip_and_next(reviewer, task_id)
+        return _undo(project, form.last.data or 0)
+    if answer == "skip":
+        before = project.history.own_answer(reviewer, form.ticket)
+        task = queue.skip_and_next(reviewer, form.ticket, records=True)
         said = f"Already saved: {before.answer}." if before and before.answer else "Skipped."
+    elif isinstance(form, RecordForm):
+        if answer == "search":
+            return _show(project, search_screen(project, form))
+        task, said = queue.judge_record_and_next(reviewer, form.task_id, form.picks), form.saved
+    elif answer == "others":
+        session["others"] = not session.get("others")
+        return _show(project, pair_screen(project, queue.task(reviewer, form.ticket), form.whole_comment))
     else:
-        task = project.queue.judge_and_next(reviewer, task_id, answer, _comment(form) or None)
+        task = queue.judge_and_next(reviewer, form.ticket, answer, form.whole_comment or None, records=True)
         said = f"Saved: {answer}."
-    if wants_fragment() or comment:  # A redirect would drop the comment of an undone answer.
-        return _show(project, task if isinstance(task, Task) else None, said=said, comment=comment or "")
+    if wants_fragment():
+        return _show(project, _screen(project, task), said)
     return redirect(url_for(".page", name=project.name), 303)
 
 
@@ -68,43 +60,38 @@ def token(project: Project) -> Response:
     return Response(generate_csrf(), mimetype="text/plain")
 
 
-def _show(project: Project, task: Task | None, *, said: str = "", comment: str = "") -> Response:
-    reviewer, settings = user().name, project.settings
-    position, parts = project.queue.position(reviewer), comment.split(_SEPARATOR)
-    form = PairForm(
-        formdata=None,
-        task=task and task.id,
-        last=position.undoable,
-        reasons=[part for part in parts if part in settings.reasons],
-        comment=_SEPARATOR.join(part for part in parts if part not in settings.reasons),
-    )
-    form.reasons.choices = [SelectChoice(reason) for reason in settings.reasons]
+def _undo(project: Project, ticket: int) -> Response:
+    before = project.history.own_answer(user().name, ticket)
+    task = project.queue.undo(user().name, ticket)
+    if isinstance(task, RecordTask):
+        return _show(project, record_screen(project, task), "Undone.")
+    said = f"Undone: {before.answer or 'skip'}." if before else ""
+    if before and before.from_record_review:
+        said = "Your record review of this pair stands until you answer again."
+    return _show(project, pair_screen(project, task, (before and before.comment) or ""), said)
+
+
+def _screen(project: Project, task: Task | RecordTask | None) -> dict[str, Any]:
+    if task is None:
+        return {
+            "screen": "review/end_screen.html",
+            "form": TaskForm(formdata=None),
+            "set_aside": project.queue.is_set_aside(user().name),
+            "held": project.queue.held(user().name),
+        }
+    return record_screen(project, task) if isinstance(task, RecordTask) else pair_screen(project, task)
+
+
+def _show(project: Project, screen: dict[str, Any], said: str = "") -> Response:
+    position, progress = project.queue.position(user().name), None
+    if not wants_fragment() or position.pace.answered % PROGRESS_BEAT == 0:
+        progress = project.queue.progress(user().name, update=not wants_fragment())
     return render_screen(
-        "review/page.html",
-        "review/pair_screen.html",
-        form=form,
-        task=task,
+        project,
+        screen,
+        action=url_for(".page", name=project.name),
+        last=position.undoable,
         said=said,
-        settings=settings,
         pace=position.pace,
-        comparisons=task and project.records.compare(task.left, task.right),
-        others=_other_candidates(project, task) if task and session.get("others") else None,
-        left=position.left,
-        set_aside=not task and project.queue.is_set_aside(reviewer),
-        held=0 if task else project.queue.held(reviewer),
+        progress=progress,
     )
-
-
-def _comment(form: PairForm) -> str:
-    return _SEPARATOR.join(filter(None, [*(form.reasons.data or ()), (form.comment.data or "").strip()]))
-
-
-def _other_candidates(project: Project, task: Task) -> dict[str, RecordTable]:
-    found = project.records.other_candidates(task.left, task.right)
-    return {
-        side: record_table(project.records, record, [("", other) for other in others])
-        for side, record, others in [
-            ("left", task.left, found.of_left),
-            ("right", task.right, found.of_right),
-        ]
-    }

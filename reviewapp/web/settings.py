@@ -19,7 +19,7 @@ from wtforms import (
     StringField,
     TextAreaField,
 )
-from wtforms.validators import InputRequired, Length, NumberRange, Optional
+from wtforms.validators import DataRequired, InputRequired, Length, NumberRange, Optional
 from wtforms.widgets import NumberInput
 
 from reviewapp.domain import Field, Order
@@ -74,7 +74,7 @@ class FieldLine(Form):
 class SettingsForm(FlaskForm):  # type: ignore[misc]
     definition = TextAreaField(
         "What counts as a match",
-        [InputRequired(), Length(max=500)],
+        [DataRequired("Say what counts as a match."), Length(max=500)],
         description="The same person, the same household, the same product?",
     )
     guidelines = TextAreaField("Guidelines", [Length(max=20_000)])
@@ -83,6 +83,14 @@ class SettingsForm(FlaskForm):  # type: ignore[misc]
     order = RadioField("Order", choices=[SelectChoice(order.value, text) for order, text in ORDERS.items()])
     band_low = NumberField("Lowest score of the band", [Optional()])
     band_high = NumberField("Highest score of the band", [Optional()])
+    record_reviews = BooleanField(
+        "Mix record reviews into the queue",
+        description="With hard cases first. They narrow the margin, and find matches outside the pool.",
+    )
+    rechecks = BooleanField(
+        "Recheck answers",
+        description="Some pairs are asked again, unannounced. Otherwise every answer is taken to be right.",
+    )
     reviews_per_pair = IntegerField("Reviews per pair", [InputRequired(), NumberRange(1, 10)])
     overlap = PercentField(
         "Overlap (%)", [InputRequired(), NumberRange(0, 100)], description="Pairs that get a second review."
@@ -146,7 +154,15 @@ def _changes(form: SettingsForm) -> dict[str, Any]:
     band = (form.band_low.data, form.band_high.data)
     if band.count(None) == 1:
         raise InputError("Give both ends of the band, or neither.")
-    as_given = ("order", "reviews_per_pair", "loan_minutes", "one_to_one", "target_margin")
+    as_given = (
+        "order",
+        "record_reviews",
+        "rechecks",
+        "reviews_per_pair",
+        "loan_minutes",
+        "one_to_one",
+        "target_margin",
+    )
     return {
         **{name: form[name].data for name in as_given},
         **{

@@ -9,6 +9,7 @@ from wtforms.validators import InputRequired
 from reviewapp.domain import Role
 from reviewapp.errors import InputError
 from reviewapp.project import Project
+from reviewapp.report import wording
 from reviewapp.web.access import coordinator
 from reviewapp.web.paging import page_number
 
@@ -91,4 +92,12 @@ def _render(project: Project, form: InviteForm) -> str:
     invited, token = session.pop("invitation", ("", None))
     link = token and url_for("auth.invitation", token=token, _external=True)
     members, work = project.team.members(), project.quality.report()
-    return render_template("team.html", form=form, members=members, work=work, invited=invited, link=link)
+    return render_template(
+        "team.html",
+        mistakes=wording.mistakes(work.error_rate),
+        form=form,
+        members=members,
+        work=work,
+        invited=invited,
+        link=link,
+    )

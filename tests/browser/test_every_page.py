@@ -72,5 +72,5 @@ def test_every_state_of_the_review_pages_is_accessible(tiny, visit, server, chec
     check_accessible(page)
 
     page.goto("/projects/tiny/records")
-    page.keyboard.press("a")
+    page.keyboard.press("t")
     check_accessible(page)

@@ -36,11 +36,18 @@ def test_create_review_restart_export_and_score(shared_data, browser, tmp_path):
                 page.get_by_label(label).fill(text)
             submit(page, "Save and sign in")
             follow(page.get_by_role("link", name="Review").last)
-            while len(given) < 30:
+            for _ in range(32):
                 task = page.locator(".scripted [data-task]").get_attribute("data-task")
-                pair = tuple(page.locator(".pair .id").all_text_contents())
-                given[pair] = int(pair in matches)
-                page.keyboard.press("m" if given[pair] else "n")
+                first, *others = page.locator("[data-task] .id").all_text_contents()
+                is_abt = page.locator("[data-task] .key bdi").first.text_content() == "Abt"
+                pairs = [(first, other) if is_abt else (other, first) for other in others]
+                given |= {pair: int(pair in matches) for pair in pairs}
+                if page.locator(".pair").count():
+                    page.keyboard.press("m" if given[pairs[0]] else "n")
+                else:
+                    for box, pair in zip(page.locator("[name=picked]").all(), pairs, strict=True):
+                        box.set_checked(pair in matches)
+                    page.keyboard.press("Enter")
                 expect(page.locator(f'[data-task="{task}"]')).to_have_count(0)
 
         with running_server(tmp_path) as (_, link):

@@ -92,7 +92,7 @@ def test_a_wrong_merge_is_split(visit, strangers):
     first = anchor_of(page) + page.locator("tr:has(:checked) .id").inner_text()
     page.keyboard.press("Enter")
     expect(page.locator("[name=picked]")).to_have_count(1)
-    page.keyboard.press("a")
+    page.keyboard.press("t")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Nothing is left to review")).to_be_visible()
     matches = {pair for pair, label in labels(strangers).items() if label}
@@ -113,9 +113,9 @@ def test_enter_saves_after_a_click_and_the_review_can_be_changed_later(visit, st
     assert sum(labels(strangers).values()) == 3
     page.keyboard.press("1")
     page.keyboard.press("Enter")
-    expect(page.locator(".pace")).to_contain_text("Saved with 1 match")
+    expect(page.get_by_role("status")).to_contain_text("Saved with 1 match")
     assert sum(labels(strangers).values()) == 1
-    assert page.url.endswith("/records?matcher=merger")
+    assert "/history/records" in page.url
 
 
 def test_candidates_below_the_fold_are_counted(visit, project):

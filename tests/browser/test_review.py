@@ -22,7 +22,7 @@ def answers(project):
 
 @pytest.fixture
 def four(tiny):
-    return tiny("ab cd ef gh")
+    return tiny("ab cd ef gh", record_reviews=False)
 
 
 @pytest.fixture
@@ -192,7 +192,7 @@ def test_the_buttons_work_with_scripts_off(visit, four):
 
 
 def test_pairs_held_by_others_are_not_the_end_of_the_queue(visit, tiny):
-    project = tiny("ab")
+    project = tiny("ab", record_reviews=False)
     held = project.next_task("lee")
     page = visit(project, path="/review")
     expect(page.get_by_text("The last pair is held by others")).to_be_visible()

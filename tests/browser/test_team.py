@@ -35,7 +35,7 @@ def review(page, pairs, keys):
 def test_a_team_goes_from_invitation_through_adjudication_to_export(
     workspace, tiny, new_page, check_accessible
 ):
-    project = tiny("ab cd ef")
+    project = tiny("ab cd ef", record_reviews=False)
     ann = accept(new_page(), f"/sign-in/invitation/{workspace.accounts.first_link()}", "ann")
     ann.goto("/projects/tiny/settings")
     ann.get_by_label("Reviews per pair").fill("2")

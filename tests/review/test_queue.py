@@ -232,11 +232,11 @@ def test_labels_from_elsewhere_stand_without_the_reviewer_who_agreed(tiny):
 
 
 def test_the_count_of_pairs_left_does_not_give_known_answers_away(tiny):
-    project = tiny("ab cd ef", known_share=0.5)
+    project = tiny("ab cd ef", known_share=0.5, order="band", band=(0, 1))
     answer(project, "kim", "match")
-    before = project.queue.position("kim").left
+    before = project.queue.progress("kim").left
     answer(project, "kim", "match")
-    assert project.queue.position("kim").left == before
+    assert project.queue.progress("kim").left == before == 50
 
 
 def test_a_band_holds_its_ends_and_no_score_that_only_rounds_to_them(workspace):

@@ -1,5 +1,6 @@
 """The overview, history and settings pages, and what a reviewer's browser is sent."""
 
+import math
 import re
 from html.parser import HTMLParser
 from urllib.parse import unquote
@@ -125,7 +126,7 @@ def test_the_overview_gives_estimates_and_targets(project, people, sign_in):
     text, [standing] = kim.get("/projects/people").text, project.status().matchers
     assert f"{standing.score.f1.value:.3f}" in text
     assert f"±{standing.margin:.3f}" in text
-    assert f"About {standing.labels_needed:,} more labels" in text
+    assert f"About {standing.labels_needed:,} more answers" in text
     assert ">Met<" in text
 
 
@@ -181,12 +182,24 @@ def test_bad_settings_are_explained_and_nothing_is_saved(shops, sign_in, changes
     assert shops.settings == before
 
 
-def test_progress_counts_down_the_band(project, people_pairs, sign_in):
-    project.configure(order="band", band=(0.3, 0.7), rechecks=False)
-    size, kim = people_pairs["score"].between(0.3, 0.7).sum(), sign_in(project, "kim", "reviewer")
-    for left in range(size, 1, -1):
-        assert f" {left} pairs left in the band" in kim.get("/projects/people/review").text
-        project.judge(project.next_task("kim"), "match")
+def test_progress_counts_down_the_band_and_gives_no_recheck_away(project, people, people_pairs, sign_in):
+    project.configure(order="band", band=(0.1, 0.9))
+    size, kim = people_pairs["score"].between(0.1, 0.9).sum(), sign_in(project, "kim", "reviewer")
+    seen, rechecks, frames = set(), 0, set()
+    while task := project.next_task("kim"):
+        page = kim.get("/projects/people/review").text
+        assert f"About {10 * math.ceil(max(size - len(seen), 1) / 10)} pairs left in the band" in page
+        assert f"<strong>{len(seen) + rechecks}</strong> answered" in page
+        frames.add(
+            re.sub(r"\d+|csrf_token.*", "", page[page.index('<form class="dock"') :]).replace(
+                ' disabled=""', ""
+            )
+        )
+        rechecks += (task.left.id, task.right.id) in seen
+        seen.add((task.left.id, task.right.id))
+        project.judge(task, "match")
+    assert (len(seen), rechecks > 0, len(frames)) == (size, True, 1)
+    assert "the end of the band" in kim.get("/projects/people/review").text
 
 
 def test_a_stale_settings_page_replaces_newer_settings_only_when_saved_again(shops, sign_in):

@@ -60,13 +60,14 @@ class Chart:
 
     def add(self, name: str, xs: Scores, ys: Counts, at: tuple[Interval, Interval] | None = None) -> None:
         """A line through rows of value, low and high, with a dot `at` the present threshold."""
-        defined = ~np.isnan(xs) & ~np.isnan(ys).any(axis=0)
+        defined = ~np.isnan(xs) & ~np.isnan(ys[1:]).any(axis=0)
         x, (value, low, high) = self.across(xs[defined]), map(self.up, ys[:, defined])
+        line = _path(x[~np.isnan(value)], value[~np.isnan(value)])  # A withheld value still has its band.
         band = "" if (low == high).all() else _path(np.r_[x, x[::-1]], np.r_[high, low[::-1]]) + "Z"
         dot = None
         if at and at[0].value is not None and at[1].value is not None:
             dot = (float(self.across([at[0].value])[0]), float(self.up([at[1].value])[0]))
-        self.series.append(Series(name, len(self.series) % 6, _path(x, value), band, dot=dot))
+        self.series.append(Series(name, len(self.series) % 6, line, band, dot=dot))
 
 
 def _tick(value: float) -> str:

@@ -66,14 +66,14 @@ class MatcherReport:
             figure = figures.measure(cell)
             texts[key], texts[f"{key}-spread"] = numbers.whole(count), ""
             if self.score.assessment.confusion.sample:
-                texts[key] = numbers.whole(figure.value)
-                texts[f"{key}-spread"] = numbers.spread(figure, numbers.whole)
+                texts[key] = numbers.briefly(figure, numbers.whole)
+                texts[f"{key}-spread"] = "" if figure.value is None else numbers.spread(figure, numbers.whole)
                 texts[f"{key}-labelled"] = numbers.whole(count)
             elif np.isnan(count):
                 texts[key] = "unknown"
         for key in HEADLINE_MEASURES:
             formula = f_beta(self.score.beta) if key == "f1" else FORMULAS[key]
-            texts[key] = numbers.percent(figures.measure(formula).value)
+            texts[key] = numbers.briefly(figures.measure(formula), numbers.percent)
         return texts
 
     @cached_property
@@ -108,16 +108,20 @@ class MatcherReport:
     @cached_property
     def advice(self) -> list[tuple[str, str | None, dict[str, str]]]:
         """For each goal: the recommended threshold, if any reaches it, and the figures there."""
-        score, advice = self.score, []
+        score = self.score
+        advice: list[tuple[str, str | None, dict[str, str]]] = []
         goals: dict[str, float | None] = {f"the best {wording.title('f_beta', score.beta)}": None}
         wanted = [check.requirement for check in self.checks]
         required = [each.bound for each in wanted if each.measure == "precision" and ">" in each.sign]
         for least in filter(None, [*required, self.precision]):
             goals[f"the best recall at {least * 100:g}% precision"] = least
         for goal, precision in goals.items() if score.sweep else ():
-            point = score.sweep.recommend(score.beta, precision) if score.sweep else None
-            figures = self.readings(point.figures, [0] * len(CELLS)) if point else {}
-            advice.append((goal, numbers.cut(point.threshold) if point else None, figures))
+            best = score.recommend(precision=precision)
+            if best is None or best.threshold is None:
+                advice.append((goal, None, {}))
+            else:
+                figures = self.readings(best.assessment.figures, [0] * len(CELLS))
+                advice.append((goal, numbers.cut(best.threshold), figures))
         return advice
 
     @property

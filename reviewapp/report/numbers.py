@@ -29,6 +29,11 @@ def with_interval(figure: Interval, form: Callable[[float | None], str] = decima
     return form(figure.value) + (f" ({interval})" if interval else "")
 
 
+def briefly(figure: Interval, form: Callable[[float | None], str]) -> str:
+    """The value or, where that is withheld, its range."""
+    return (figure.value is None and spread(figure, form)) or form(figure.value)
+
+
 def whole(value: float | None) -> str:
     return decimal(value, 0)
 

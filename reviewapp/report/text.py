@@ -41,7 +41,7 @@ def _counts(score: Evaluation) -> str:
         lines.append(f"False negatives: {low} scored too low, {never} never proposed")
     lines.append(f"Candidates listed: {assessment.candidates.predicted.count}")
     matches = score.matches
-    if score.basis is Basis.ESTIMATED and matches.value is not None:
+    if score.basis is Basis.ESTIMATED and matches.low is not None:
         where = "" if assessment.sees_all_matches else " in the pool"
         lines.append(f"True matches{where}: {with_interval(matches, numbers.whole)}")
     return "\n".join(lines)
@@ -52,7 +52,7 @@ def _measures(score: Evaluation) -> str:
         [wording.title(key, score.beta) + wording.limit(score.assessment, key), with_interval(figure)]
         for key in MEASURES
         if (key != "f_beta" or score.beta != 1)
-        and ((figure := score.measure(key)).value is not None or key in HEADLINE_MEASURES)
+        and ((figure := score.measure(key)).low is not None or key in HEADLINE_MEASURES)
     ]
     heading = {Basis.EXACT: "Exact", Basis.ESTIMATED: "Estimated (95% interval)"}
     return _table([["Measure", heading.get(score.basis, "On the labelled pairs only")], *rows])
@@ -80,7 +80,7 @@ def describe_comparison(comparison: PairedEvaluation[Any]) -> str:
         for score in scores
     ]
     equal = [
-        [str(count), *("" if recall.value is None else with_interval(recall) for recall in recalls)]
+        [str(count), *("" if recall.low is None else with_interval(recall) for recall in recalls)]
         for count, recalls in comparison.at_equal_counts.items()
     ]
     cautions = dict.fromkeys(caution for score in scores for caution in wording.cautions(score))

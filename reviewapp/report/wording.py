@@ -31,6 +31,7 @@ LINK_TYPES = {
     LinkType.LINK: "pairs across sources",
     LinkType.LINK_AND_DEDUPE: "pairs across sources and within them",
 }
+ONLY_A_RANGE = "only a range: no label speaks for its matches outside the pool"
 SPLIT_AS = {"as_match": "as matches", "as_non_match": "as non-matches"}
 
 
@@ -68,10 +69,11 @@ def _about_the_estimate(score: Evaluation) -> Iterator[str]:
     if assessment.optimism:
         yield "This threshold was chosen on the labels that score it, and the figures are corrected for that."
     if (bound := estimate.recall_bound) is not None and bound < (estimate.recall.low or 0) - 0.01:
+        where = "" if assessment.sees_all_matches else " within the pool"
         yield (
             "Few of the many unlikely pairs were drawn, so the interval for recall assumes that true matches "
             "whose records look nothing alike are rare. Without that assumption, the labels show only "
-            f"that recall within the pool is at least {math.floor(bound * 100) / 100:.2f}."
+            f"that recall{where} is at least {math.floor(bound * 100) / 100:.2f}."
         )
 
 

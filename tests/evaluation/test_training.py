@@ -60,6 +60,7 @@ def test_a_matcher_that_fits_too_well_is_no_estimate_until_fresh_answers_come(la
             "more labels needed",
         )
         assert "--trained-on none" in " ".join(result.cautions)
+        assert 'notice warning">It fits the labels so well' in result.report()
     assert (
         labelled.score(output, trained_on="none").basis
         == labelled.score(crowd[1], threshold=0.6).basis
@@ -109,6 +110,8 @@ def test_many_predictions_outside_the_pool_leave_a_range_and_no_value(labelled, 
     assert_covers(result, output, entities)
     assert result.precision.value is None and "outside the pool" in result.cautions[-1]
     assert "somewhere from" in repr(result) and "no single value" in result.report()
+    summary = result.report().partition('<dl class="stats">')[2].partition("data-stops")[0]
+    assert "only a range" in summary and "undefined" not in summary and "error rate" in summary
     labelled.add_matcher(output, name="noisy")
     assert "no chance to be drawn" in labelled.status().matchers[1].advice
     labelled.answer_from(labelled.oracle(entities), 200)

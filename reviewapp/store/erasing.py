@@ -6,7 +6,16 @@ from sqlalchemy import delete, select, update
 
 from reviewapp.domain import RecordKey
 from reviewapp.keys.inputs import Source
-from reviewapp.store.models import JudgementRow, PairRow, PartRow, ProjectRow, RecordTaskRow, UploadRow, now
+from reviewapp.store.models import (
+    JudgementRow,
+    PairRow,
+    PartRow,
+    ProjectRow,
+    RecordTaskRow,
+    TaskRow,
+    UploadRow,
+    now,
+)
 from reviewapp.store.parts import LOOSE
 from reviewapp.store.records import register, source_table, stored_source
 from reviewapp.store.transaction import ProjectStore, Transaction
@@ -28,6 +37,7 @@ def erase_record(store: ProjectStore, key: RecordKey) -> None:
         tx.connection.execute(
             update(JudgementRow).where(JudgementRow.pair_id.in_(its_pairs)).values(comment=None)
         )
+        tx.connection.execute(update(TaskRow).where(TaskRow.pair_id.in_(its_pairs)).values(draft=None))
         under_review = update(RecordTaskRow).filter_by(project_id=tx.project_id, record=number)
         tx.connection.execute(under_review.values(expires_at=now()))
         _drop_unfinished_imports(tx)

@@ -236,6 +236,7 @@ class TaskRow(LoanRow):
     )
     pair_id: Mapped[PairId]
     kind: Mapped[str]
+    draft: Mapped[str | None]  # The comment that came with a skip, or with an answer that was undone.
 
 
 class RecordTaskRow(LoanRow):

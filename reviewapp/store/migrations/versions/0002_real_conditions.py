@@ -91,6 +91,7 @@ def _rechecks() -> None:
     _index_where("ix_judgements_one_vote", "judgements", ["pair_id", "reviewer_id"], is_vote, unique=True)
     with op.batch_alter_table("tasks", table_kwargs={"sqlite_autoincrement": True}) as tasks:
         tasks.drop_constraint("uq_tasks_pair_id_reviewer_id")
+    op.add_column("tasks", sa.Column("draft", sa.String()))
     op.create_index("ix_tasks_pair_id_reviewer_id", "tasks", ["pair_id", "reviewer_id"])
     _index_where("ix_tasks_one_each", "tasks", ["pair_id", "reviewer_id"], "kind != 'recheck'", unique=True)
 

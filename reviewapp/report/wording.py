@@ -16,6 +16,7 @@ from reviewapp.report.numbers import cut, percent, signed, with_interval
 from reviewapp.stats.clusters import connect, together
 from reviewapp.stats.measures import FORMULAS
 from reviewapp.stats.pair_groups import Inside, Listed, common
+from reviewapp.stats.pairs import decode, encode
 
 if TYPE_CHECKING:
     from reviewapp.stats.estimate import Estimate
@@ -294,7 +295,7 @@ def cautions(score: Evaluation) -> list[str]:
     if implied := _implied(assessment):
         said.append(
             f"{assessment.truth.name} leaves out pairs that its matches imply (a with b and b with c, but "
-            f"not a with c). Of the false positives, {implied:,} are such pairs. If its chains of "
+            f"not a with c). They are {implied:,} of the false positives. If its chains of "
             "matches are whole entities, say so with --whole-entities."
         )
     if _strangers(assessment):
@@ -307,7 +308,15 @@ def _implied(assessment: Assessment) -> int:
     truth, confusion = assessment.truth, assessment.confusion
     if not truth.complete or not isinstance(truth.matches, Listed) or not confusion.fp.count:
         return 0
-    joined = common(confusion.predicted, Inside(connect(truth.matches.codes, len(truth.register))))
+    # Chains are followed among the truth's own records, which can be few beside the output's.
+    left, right = decode(truth.matches.codes)
+    is_matched = np.zeros(len(truth.register), dtype=bool)
+    is_matched[left] = is_matched[right] = True
+    numbers = is_matched.cumsum(dtype=np.int32) - 1
+    chains = connect(encode(numbers[left], numbers[right]), int(numbers[-1]) + 1)
+    if Inside(chains).count == truth.matches.count:
+        return 0
+    joined = common(confusion.predicted, Inside(np.where(is_matched, chains[numbers], -1)))
     return joined.count - confusion.tp.count - common(joined, truth.unsure).count
 
 

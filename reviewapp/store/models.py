@@ -189,6 +189,8 @@ class PairRow(Base):
         UniqueConstraint("project_id", "position"),
         CheckConstraint("left_record < right_record", name="order"),
         Index(None, "project_id", "status"),
+        Index(None, "project_id", "left_record"),
+        Index(None, "project_id", "right_record"),
         _index_where("ix_pairs_queue", "project_id", "rank", condition="wanted > 0"),
         _index_where("ix_pairs_rechecks", "project_id", "id", condition="recheck_due > 0"),
     )
@@ -258,6 +260,7 @@ class JudgementRow(Base):
     __table_args__ = (
         CheckConstraint("answer IN ('match', 'non-match', 'unsure')", name="answer"),
         Index(None, "project_id", "reviewer_id"),
+        _index_where("ix_judgements_record_task", "record_task_id", condition="record_task_id IS NOT NULL"),
         _index_where("ix_judgements_import", "import_id", "standing", condition="import_id IS NOT NULL"),
         _index_where(
             "ix_judgements_one_vote",

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import Label
 from reviewapp.formats import reshaping
-from reviewapp.formats.columns import A_B, IDS, L_R, LEFT_RIGHT, NUMBERED, Columns, Marks
+from reviewapp.formats.columns import A_B, IDS, L_R, LEFT_RIGHT, NAMES, NUMBERED, Columns, Marks
 from reviewapp.tables.table import Table, plain
 from reviewapp.tables.values import Rows, is_among
 
@@ -117,7 +117,7 @@ TOOLS = (
         "reclin2 pairs",
         "x y",
         L_R,
-        {"id": "row", "score": "mpost weights weight"},
+        {"id": "row", "score": "mpost weights weight", "label": NAMES["label"]},
         "[mu](post|prob)|weights?|select(ed)?",
         reshape=reshaping.reclin2,
         first_row=1,

@@ -30,7 +30,7 @@ def check_unused(layout: Layout, use: Use) -> None:
     columns, roles, label = layout.columns, layout.roles, layout.roles.get("label")
     lacks_score = use is not Use.TRUTH and "score" not in roles and not columns.is_barred("score")
     doubts_labels = use is not Use.OUTPUT and not (columns.is_barred("label") or columns.told("label"))
-    doubts_labels &= "label" not in layout.tool.roles
+    doubts_labels &= not (label and "label" in layout.tool.roles)
     if "cluster" in roles:
         return _check_clusters(layout) if use is Use.TRUTH and doubts_labels else None
     if label and (use is not Use.OUTPUT or lacks_score):

@@ -78,6 +78,10 @@ def test_r_packages_count_rows_from_one(csv, text):
         score(csv(text), truth=csv("id_l,id_r / 0,1", "truth.csv"))
 
 
+def test_reclin2s_similarities_are_not_taken_for_labels_beside_its_truth():
+    assert rows(read(".x,.y,name,weights,truth\n1,2,1,7.5,FALSE")) == [("1", "2", 7.5, N)]
+
+
 def test_rs_row_names_are_the_ids_and_are_never_renumbered_unasked(csv):
     path = csv('"","name" / "1","Ada" / "2","Bo"')
     assert records(path) == [("1", "Ada"), ("2", "Bo")]

@@ -71,7 +71,13 @@ screen.addEventListener("submit", stopSearching);
 screen.addEventListener("shown", () => {
   stopSearching();
   countTicks();
+  if (boxes().length) prepareNext();
 });
+
+// After a pause, so that it does not compete with drawing this screen. A failure only costs time later.
+function prepareNext() {
+  setTimeout(() => fetch(screen.dataset.prepare, { redirect: "manual" }).catch(() => {}), PAUSE_MS);
+}
 
 screen.addEventListener("keydown", async (event) => {
   if (event.target.id !== "search" || event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
@@ -94,3 +100,4 @@ restoreDraft((id) => {
 });
 if (ticked().some((box) => box.hidden)) search();
 countTicks();
+prepareNext();

@@ -18,7 +18,7 @@ from reviewapp.review.snapshot import labelled_sample
 from reviewapp.stats.contradictions import Contradictions
 from reviewapp.stats.pairs import decode, encode
 from reviewapp.store.models import JudgementRow, PairRow
-from reviewapp.store.pool import admit, pool_codes
+from reviewapp.store.pool import admit, pool_codes, positions_in_pool
 from reviewapp.store.records import record, register
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import ensure_user
@@ -152,7 +152,7 @@ def _cases(tx: Transaction, pairs: Select[int, int], offset: int, limit: int) ->
 
 def _case(tx: Transaction, left: int, right: int) -> Case:
     one, other = record(tx, left), record(tx, right)
-    positions = np.flatnonzero(pool_codes(tx) == encode(left, right)).tolist()
+    positions = positions_in_pool(tx, encode([left], [right])).tolist()
     query = select(PairRow.id, PairRow.status, PairRow.label).filter_by(project_id=tx.project_id)
     row = tx.connection.execute(query.where(PairRow.position.in_(positions))).first()
     if row is None:

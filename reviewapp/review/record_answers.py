@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import Select, bindparam, select, union
 
 from reviewapp.domain import Answer, Kind
 from reviewapp.review import judgements
 from reviewapp.review.judgements import NewJudgement, Vote
 from reviewapp.review.labels import IS_RULING, IS_VOTE, pair_ids
-from reviewapp.review.loans import Loan
+from reviewapp.review.loans import PROJECT, REVIEWER, Loan
 from reviewapp.stats.pairs import decode, encode
 from reviewapp.store.models import JudgementRow, PairRow
 from reviewapp.store.pool import admit
@@ -23,22 +24,40 @@ ALL_PAIRS_LIMIT = 50
 Ends = tuple[int, int]
 """A pair's record numbers, the lower first."""
 
+# "+ 0" keeps the database from starting at all the reviewer's judgements, instead of at these few pairs.
+_STANDING = (
+    select(PairRow.left_record, PairRow.right_record, JudgementRow.__table__)
+    .join_from(JudgementRow, PairRow)
+    .where(JudgementRow.reviewer_id + 0 == REVIEWER, JudgementRow.standing)
+    .order_by(JudgementRow.id + 0)
+)
+_THEIR_PAIRS = union(
+    *(
+        select(PairRow.id).where(
+            PairRow.project_id == PROJECT, side.in_(bindparam("records", expanding=True))
+        )
+        for side in (PairRow.left_record, PairRow.right_record)
+    )
+)
+_ANSWERS_ABOUT = _STANDING.where(JudgementRow.pair_id.in_(_THEIR_PAIRS), ~IS_RULING)
+_VOTES_ABOUT = _STANDING.where(JudgementRow.pair_id.in_(_THEIR_PAIRS), IS_VOTE)
+_OF_REVIEW = _STANDING.where(JudgementRow.record_task_id == bindparam("task"))
+
 
 def present_answers(tx: Transaction, loan: Loan) -> dict[int, Answer]:
     """What the reviewer last said, in any way, of the task's record and each other one."""
-    its_pairs = (PairRow.left_record == loan.record) | (PairRow.right_record == loan.record)
-    votes = _votes(tx, loan, its_pairs & ~IS_RULING)
+    votes = _votes(tx, loan, _ANSWERS_ABOUT, records=[loan.record])
     return {sum(ends) - loan.record: Answer(vote.answer) for ends, vote in votes.items()}
 
 
 def store(tx: Transaction, loan: Loan, picked: list[int], others: Sequence[int], comment: str | None) -> None:
     """Saves a review, or a change to it. `others` are the records that were listed and not picked."""
     entity = [loan.record, *picked]
-    votes = _votes(tx, loan, (PairRow.left_record.in_(entity) | PairRow.right_record.in_(entity)) & IS_VOTE)
+    votes = _votes(tx, loan, _VOTES_ABOUT, records=entity)
     answers = {_ends(loan.record, other): Answer.NON_MATCH for other in others}
     answers |= dict.fromkeys(_matches(tx, loan.record, picked), Answer.MATCH)
     new = {ends: said for ends, said in answers.items() if _replaces(loan, ends, said, votes.get(ends))}
-    own = _votes(tx, loan, JudgementRow.record_task_id == loan.id)
+    own = _votes(tx, loan, _OF_REVIEW)
     judgements.take_back(
         tx, [vote for ends, vote in own.items() if loan.record not in ends and ends not in answers]
     )
@@ -56,7 +75,7 @@ def store(tx: Transaction, loan: Loan, picked: list[int], others: Sequence[int],
 
 
 def withdraw(tx: Transaction, loan: Loan) -> None:
-    judgements.take_back(tx, _votes(tx, loan, JudgementRow.record_task_id == loan.id).values())
+    judgements.take_back(tx, _votes(tx, loan, _OF_REVIEW).values())
 
 
 def _ends(one: int, other: int) -> Ends:
@@ -83,12 +102,6 @@ def _replaces(loan: Loan, ends: Ends, said: Answer, vote: Vote | None) -> bool:
     return loan.record in ends and (said == Answer.MATCH or vote.answer != Answer.UNSURE)
 
 
-def _votes(tx: Transaction, loan: Loan, which: ColumnElement[bool]) -> dict[Ends, Vote]:
-    query = (
-        select(PairRow.left_record, PairRow.right_record, JudgementRow.__table__)
-        .join_from(JudgementRow, PairRow)
-        .where(JudgementRow.project_id == tx.project_id, JudgementRow.reviewer_id == loan.reviewer_id)
-        .where(JudgementRow.standing, which)
-        .order_by(JudgementRow.id)
-    )
-    return {(row.left_record, row.right_record): row for row in tx.connection.execute(query)}
+def _votes(tx: Transaction, loan: Loan, query: Select[*tuple[Any, ...]], **values: Any) -> dict[Ends, Vote]:
+    rows = tx.run(query, reviewer=loan.reviewer_id, task=loan.id, **values)
+    return {(row.left_record, row.right_record): row for row in rows}

@@ -4,20 +4,20 @@ A record is drawn at random, which samples its likely pairs and sees outside the
 matcher's cluster, and what is not picked comes back as a smaller cluster, until the cluster is split.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Select, String, bindparam, exists, func, select
+from sqlalchemy import Result, Select, String, bindparam, exists, func, select
 
 from reviewapp.domain import Answer, LinkType, RecordTask, TaskState
 from reviewapp.errors import InputError
 from reviewapp.keys.sets import ClusterSet
 from reviewapp.review import judgements, record_answers
 from reviewapp.review.history import Page, page_of
-from reviewapp.review.loans import LARGEST_ID, Loan, Loans, live
-from reviewapp.review.records import candidate_lists, pairable, partners, search
+from reviewapp.review.loans import LARGEST_ID, PROJECT, REVIEWER, Loan, Loans, live
+from reviewapp.review.records import beside_first, candidate_lists, kept_lately, pairable, partners, search
 from reviewapp.sampling.records import LISTED, RecordDraws
 from reviewapp.store.matchers import find_matcher, matcher_output
 from reviewapp.store.models import RecordTaskRow, SetAsideRow, now
@@ -32,36 +32,51 @@ PICK_LIMIT = 1000
 _COUNTS = ~exists().where(
     SetAsideRow.project_id == RecordTaskRow.project_id, SetAsideRow.user_id == RecordTaskRow.reviewer_id
 )
+_SAME_QUEUE = RecordTaskRow.matcher.is_not_distinct_from(bindparam("matcher", type_=String()))
+# The records whose tasks are answered, held by anyone, or skipped by this reviewer.
+_TAKEN = select(RecordTaskRow.record).where(
+    RecordTaskRow.project_id == PROJECT,
+    _SAME_QUEUE,
+    _COUNTS,
+    (RecordTaskRow.state == TaskState.ANSWERED)
+    | (RecordTaskRow.state == TaskState.SKIPPED) & (RecordTaskRow.reviewer_id == REVIEWER)
+    | live(RecordTaskRow),
+)
+_IS_TAKEN = _TAKEN.where(RecordTaskRow.record == bindparam("record"))
+_TAKEN_WITH_PICKS = _TAKEN.add_columns(RecordTaskRow.state, RecordTaskRow.picked)
 
 
 class RecordLoans(Loans):
     noun, table, columns = "record task", RecordTaskRow, select(RecordTaskRow.__table__)
-    same_queue = (RecordTaskRow.matcher.is_not_distinct_from(bindparam("matcher", type_=String())),)
+    same_queue = (_SAME_QUEUE,)
 
     def answer(self, task_id: int, picked: Collection[int], comment: str | None = None) -> None:
         """`picked` are record numbers, shown or searched for. The rest of those shown are non-matches."""
         loan = self.get(task_id)
         chosen = _checked_picks(self.tx, loan.record, picked)
-        others = [each.number for each in self.task(loan).candidates if each.number not in chosen]
+        listed, _, _ = self._listing(loan)
+        others = [number for number in listed if number not in chosen]
         record_answers.store(self.tx, loan, chosen, others, judgements.checked_comment(comment))
         self.mark_answered(loan, picked=chosen)
         self.tx.stamp_labels()
 
     def task(self, loan: Loan) -> RecordTask:
-        """The reviewer's present matches start out picked, or leaving them alone would overturn them."""
-        tx = self.tx
-        said, is_blank = record_answers.present_answers(tx, loan), blank(tx)
+        listed, picked, unsure = self._listing(loan)
+        first, *candidates = (record(self.tx, number) for number in (loan.record, *listed))
+        return RecordTask(loan.id, self.reviewer, first, candidates, picked, loan.matcher, unsure)
+
+    def _listing(self, loan: Loan) -> tuple[list[int], list[int], list[int]]:
+        """The records that are listed, those that are picked, and those that the reviewer was unsure of.
+
+        Their present matches start out picked, or leaving them alone would overturn them.
+        """
+        said, is_blank = record_answers.present_answers(self.tx, loan), blank(self.tx)
         undone = [] if loan.state == TaskState.ANSWERED else loan.picked
         picked = sorted({*undone, *(other for other in said if said[other] == Answer.MATCH)})
         unsure = sorted(other for other in said if said[other] == Answer.UNSURE)
         # Nobody could tell a blank record from a non-match, so it is not offered.
-        listed = dict.fromkeys(
-            [*(number for number in [*loan.shown, *loan.picked] if not is_blank[number]), *picked]
-        )
-        candidates = [record(tx, number) for number in listed]
-        return RecordTask(
-            loan.id, self.reviewer, record(tx, loan.record), candidates, picked, loan.matcher, unsure
-        )
+        offered = [number for number in [*loan.shown, *loan.picked] if not is_blank[number]]
+        return list(dict.fromkeys([*offered, *picked])), picked, unsure
 
     def _withdraw(self, loan: Loan) -> None:
         record_answers.withdraw(self.tx, loan)
@@ -84,9 +99,15 @@ class RecordReviews:
                 loans = RecordLoans.writing(tx, reviewer, matcher=matcher)
                 if (loan := loans.in_hand()) or chosen is None:
                     return loans.task(loan) if loan else None
-                if not _spoken_for(tx, loans.id, matcher, RecordTaskRow.record == chosen[0]):
+                if not _spoken_for(tx, _IS_TAKEN, loans.id, matcher, record=chosen[0]).first():
                     loan = loans.lend(matcher=matcher, record=chosen[0], shown=chosen[1], pool_size=pool_size)
                     return loans.task(loan)
+
+    def prepare(self, reviewer: str) -> None:
+        """Does the slow part of their next random record's review ahead of time. It lends nothing."""
+        with self._store.read() as tx:
+            if chosen := _choose(tx, RecordLoans.reading(tx, reviewer).id, None):
+                beside_first(tx, (chosen[0], *chosen[1]))
 
     def task(self, reviewer: str, task_id: int) -> RecordTask:
         with self._store.read() as tx:
@@ -152,28 +173,24 @@ def _tasks(tx: Transaction) -> Select[*tuple[Any, ...]]:
 
 
 def _spoken_for(
-    tx: Transaction, reviewer_id: int, matcher: str | None, *only: ColumnElement[bool]
-) -> Sequence[Loan]:
-    """The tasks that are answered, held by anyone, or skipped by this reviewer."""
-    task = RecordTaskRow
-    skipped = (task.state == TaskState.SKIPPED) & (task.reviewer_id == reviewer_id)
-    query = select(task.record, task.state, *([task.picked] if matcher else []))
-    query = query.filter_by(project_id=tx.project_id, matcher=matcher).where(_COUNTS, *only)
-    return tx.run(query.where((task.state == TaskState.ANSWERED) | skipped | live(task)), now=now()).all()
+    tx: Transaction, query: Select[*tuple[Any, ...]], reviewer_id: int, matcher: str | None, **values: Any
+) -> Result[*tuple[Any, ...]]:
+    return tx.run(query, reviewer=reviewer_id, matcher=matcher, now=now(), **values)
 
 
 def _choose(tx: Transaction, reviewer_id: int, matcher: str | None) -> tuple[int, list[int]] | None:
     """The next record and its likely matches or, for a matcher, the rest of its cluster."""
-    size, taken = len(register(tx)), _spoken_for(tx, reviewer_id, matcher)
+    size = len(register(tx))
     order = tx.cached(
         "record order", ["records"], lambda: np.random.default_rng(tx.project.seed).permutation(size)
     )
     if matcher is None:
-        is_blank, records = blank(tx), {each.record for each in taken}
-        free = next((int(number) for number in order if number not in records and not is_blank[number]), None)
+        taken = blank(tx).copy()
+        taken[_spoken_for(tx, _TAKEN, reviewer_id, None).scalars().all()] = True
+        free = next((int(number) for number in order if not taken[number]), None)
         return None if free is None else (free, _likely_matches(tx, free))
     done, blocked = blank(tx).copy(), np.zeros(size, dtype=bool)
-    for each in taken:
+    for each in _spoken_for(tx, _TAKEN_WITH_PICKS, reviewer_id, matcher):
         if each.state == TaskState.ANSWERED:
             done[[each.record, *each.picked]] = True
         else:
@@ -192,10 +209,14 @@ def _choose(tx: Transaction, reviewer_id: int, matcher: str | None) -> tuple[int
 
 def _likely_matches(tx: Transaction, number: int) -> list[int]:
     """Its candidates in the pool, and then what a search for its own values finds beyond them."""
-    values = record(tx, number).fields.values()
-    text = " ".join(value if isinstance(value, str) else " ".join(value) for value in values if value)
-    found = [*partners(tx, number, LISTED), *search(tx, text, number, LIKELY)]
-    return list(dict.fromkeys(found))[:LIKELY]
+
+    def find() -> list[int]:
+        values = record(tx, number).fields.values()
+        text = " ".join(value if isinstance(value, str) else " ".join(value) for value in values if value)
+        found = [*partners(tx, number, LISTED), *search(tx, text, number, LIKELY)]
+        return list(dict.fromkeys(found))[:LIKELY]
+
+    return kept_lately(tx, ("likely matches", number), find)
 
 
 def _checked_picks(tx: Transaction, number: int, picked: Collection[int]) -> list[int]:

@@ -1,7 +1,8 @@
 """Looking at a project's records as a reviewer may: no hidden column, score or label comes through here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +11,16 @@ from numpy.typing import NDArray
 from reviewapp.domain import LinkType, Record, RecordKey
 from reviewapp.errors import InputError
 from reviewapp.sampling.records import CandidateLists
+from reviewapp.similarity.beside import Line, lines_beside_first
 from reviewapp.similarity.differences import FieldComparison, compare_records
 from reviewapp.similarity.rarity import Rarity
 from reviewapp.similarity.search import RecordSearch
-from reviewapp.store.pool import pool_codes, proposed, stored_features
-from reviewapp.store.records import record, register, shown_table
+from reviewapp.store.pool import pool_codes, positions_in_pool, proposed, stored_features
+from reviewapp.store.records import blank, record, register, shown_table
 from reviewapp.store.transaction import ProjectStore, Transaction
+
+T = TypeVar("T")
+KEPT_LATELY = 100
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,15 @@ class OtherCandidates:
 class RecordLookup:
     def __init__(self, store: ProjectStore) -> None:
         self._store = store
+
+    def warm_up(self) -> None:
+        """Builds the indexes that a large project's first tasks would otherwise wait for."""
+        self.compare(self.get(0), self.get(0))
+        with self._store.read() as tx:
+            search(tx, "", None, 0)
+            candidate_lists(tx)
+            positions_in_pool(tx, pool_codes(tx)[:1])
+            blank(tx)
 
     def get(self, number: int) -> Record:
         with self._store.read() as tx:
@@ -60,6 +74,10 @@ class RecordLookup:
         one, other = (table.slice(each.number, 1).to_pylist()[0] for each in (left, right))
         return compare_records(one, other, rarity)
 
+    def beside_first(self, records: Sequence[Record]) -> list[dict[str, list[Line]]]:
+        with self._store.read() as tx:
+            return beside_first(tx, tuple(each.number for each in records))
+
     def other_candidates(self, left: Record, right: Record, limit: int = 4) -> OtherCandidates:
         with self._store.read() as tx:
             one, other = (
@@ -72,6 +90,26 @@ class RecordLookup:
         """With `beside`, only records that could be paired with it."""
         with self._store.read() as tx:
             return [record(tx, n) for n in search(tx, text, beside.number if beside else None, limit)]
+
+
+def kept_lately(tx: Transaction, key: Hashable, build: Callable[[], T]) -> T:
+    """For what is worked out for one record review, perhaps ahead of time."""
+    kept: dict[Hashable, T] = tx.cached("lately", ["records", "settings", "features", "matchers"], dict)
+    if (value := kept.get(key)) is None:
+        if len(kept) > KEPT_LATELY:
+            kept.clear()
+        value = kept[key] = build()
+    return value
+
+
+def beside_first(tx: Transaction, numbers: tuple[int, ...]) -> list[dict[str, list[Line]]]:
+    def compare() -> list[dict[str, list[Line]]]:
+        table = shown_table(tx)
+        # Slices, since `take` would first join a column's chunks.
+        rows = pa.concat_tables(table.slice(number, 1) for number in numbers).to_pylist()
+        return lines_beside_first(rows if table.num_columns else [{}] * len(numbers))
+
+    return kept_lately(tx, numbers, compare)
 
 
 def partners(tx: Transaction, number: int, limit: int) -> list[int]:

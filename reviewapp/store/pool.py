@@ -1,5 +1,7 @@
 """A project's pool and its features. The pool only grows, so a pair's position never changes."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -11,13 +13,38 @@ Features = NDArray[np.float16]
 Positions = NDArray[np.int64]
 
 
+_KEPT_SIZES = 100
+
+
+class _Loaded(NamedTuple):
+    """The pool at one stamp, and its sizes at some earlier ones, when it was a first part of this."""
+
+    codes: Codes
+    proposed: NDArray[np.bool_]
+    sizes: dict[str, int]
+
+
 def pool_codes(tx: Transaction) -> Codes:
-    return tx.cached("codes", ["pool"], lambda: np.asarray(tx.table("pool")["code"]))
+    loaded = _loaded(tx)
+    return loaded.codes[: loaded.sizes[tx.stamps["pool"]]]
 
 
 def proposed(tx: Transaction) -> NDArray[np.bool_]:
     """False for the pairs that joined the pool only by being labelled."""
-    return tx.cached("proposed", ["pool"], lambda: np.asarray(tx.table("pool")["proposed"]))
+    loaded = _loaded(tx)
+    return loaded.proposed[: loaded.sizes[tx.stamps["pool"]]]
+
+
+def _loaded(tx: Transaction) -> _Loaded:
+    """Most record reviews add pairs. Neither they nor a reader that began earlier load the pool again."""
+    loaded: _Loaded | None = tx.store.cache.get("pool", (None, None))[1]
+    if loaded is None or tx.stamps["pool"] not in loaded.sizes:
+        table = tx.load("pool")
+        loaded = _Loaded(
+            np.asarray(table["code"]), np.asarray(table["proposed"]), {tx.stamps["pool"]: len(table)}
+        )
+        tx.store.cache["pool"] = None, loaded
+    return loaded
 
 
 def pool_table(codes: Codes, proposed: NDArray[np.bool_]) -> dict[str, pa.Table]:
@@ -31,13 +58,31 @@ def features_table(values: Features) -> dict[str, pa.Table]:
 
 def admit(tx: Transaction, codes: Codes) -> Positions:
     """The positions of pairs that are about to be judged, adding those that the pool lacks."""
-    pool = pool_codes(tx)
-    positions = locate(codes, pool)
+    size, positions = len(pool_codes(tx)), positions_in_pool(tx, codes)
     new, which = np.unique(codes[positions < 0], return_inverse=True)
     if len(new):
-        tx.append("pool", pool_table(new, np.zeros(len(new), dtype=bool))["pool"])
-        positions[positions < 0] = len(pool) + which
+        flags = np.zeros(len(new), dtype=bool)
+        grown = np.concatenate([pool_codes(tx), new]), np.concatenate([proposed(tx), flags])
+        # A larger size belongs to a write that was rolled back.
+        sizes = [each for each in _loaded(tx).sizes.items() if each[1] <= size][-_KEPT_SIZES:]
+        tx.append("pool", pool_table(new, flags)["pool"])
+        tx.store.cache["pool"] = None, _Loaded(*grown, {**dict(sizes), tx.stamps["pool"]: size + len(new)})
+        positions[positions < 0] = size + which
     return positions
+
+
+def positions_in_pool(tx: Transaction, codes: Codes) -> Positions:
+    """-1 for a pair that it lacks. The pairs that have features are sorted once; few have joined since."""
+    pool = pool_codes(tx)
+    order = tx.cached(
+        "pool order", ["features"], lambda: np.argsort(pool[: len(stored_features(tx))], kind="stable")
+    )
+    later = locate(codes, pool[len(order) :])
+    positions = np.where(later < 0, -1, len(order) + later)
+    if not len(order):
+        return positions
+    found = order[np.searchsorted(pool[: len(order)], codes, sorter=order).clip(max=len(order) - 1)]
+    return np.where(pool[found] == codes, found, positions)
 
 
 def with_proposed(tx: Transaction, codes: Codes) -> tuple[Codes, NDArray[np.bool_]]:

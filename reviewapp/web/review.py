@@ -60,6 +60,15 @@ def token(project: Project) -> Response:
     return Response(generate_csrf(), mimetype="text/plain")
 
 
+@blueprint.get("/prepare")
+@member
+def prepare(project: Project) -> Response:
+    """The page asks for this while its reviewer reads, so that no key press waits for a search."""
+    if project.settings.mixes_records:
+        project.record_reviews.prepare(user().name)
+    return Response(status=204, mimetype="text/plain")
+
+
 def _undo(project: Project, ticket: int) -> Response:
     before = project.history.own_answer(user().name, ticket)
     task = project.queue.undo(user().name, ticket)

@@ -69,9 +69,7 @@ class Server:
         """Builds the indexes that a large project's first page would otherwise wait for."""
         for name in self._workspace.project_names():
             with suppress(ReviewAppError):
-                records = self._workspace.project(name).records
-                records.compare(records.get(0), records.get(0))
-                records.search("")
+                self._workspace.project(name).records.warm_up()
 
 
 def _free_scores(_: BaseException | None) -> None:

@@ -217,4 +217,6 @@ def _record_is_next(pairs: PairLoans) -> bool:
             last_pair > datetime.min
             and records.closed_since(last_pair, tuning.RECORD_RUN) < tuning.RECORD_RUN
         )
-    return pairs.closed_since(last_record, tuning.PAIR_RUN) >= tuning.PAIR_RUN
+    # A short round says that few pairs are left that need thought.
+    run = min([tuning.PAIR_RUN, *round_sizes(pairs.tx)[-1:]])
+    return pairs.closed_since(last_record, run) >= run

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, pdtr
 
 from reviewapp.domain import Interval
+from reviewapp.stats import tuning
 from reviewapp.stats.measures import FORMULAS, UNDEFINED, Counts
 from reviewapp.stats.pool import Floats, Mask, Positions
 
@@ -143,7 +144,7 @@ def _valued(interval: Interval, *predictions: Cell) -> Interval:
     return replace(interval, value=None) if is_guess else interval
 
 
-def _interval(figure: Callable[..., ArrayLike], cells: Sequence[Cell]) -> Interval:
+def _interval(figure: Callable[..., ArrayLike], cells: Sequence[Cell], level: float = 0.95) -> Interval:
     with np.errstate(divide="ignore", invalid="ignore"):
         value = float(np.asarray(figure(*cells), dtype=float)[0])
         low, high = (value, value) if math.isfinite(value) else (math.inf, -math.inf)
@@ -151,7 +152,7 @@ def _interval(figure: Callable[..., ArrayLike], cells: Sequence[Cell]) -> Interv
             values = np.asarray(figure(*corner), dtype=float)
             values = np.sort(values[np.isfinite(values)])
             if len(values):
-                tail = len(values) // 40
+                tail = int(len(values) * (1 - level) / 2)
                 low, high = min(low, float(values[tail])), max(high, float(values[-1 - tail]))
     return Interval(value if math.isfinite(value) else None, low, high) if low <= high else UNDEFINED
 
@@ -190,10 +191,16 @@ class Estimate(_Measures):
     unseen: int = 0
     unsure: int = 0
     late: int = 0  # Pairs of the pool that have had no chance to be drawn.
+    level: float = 0.95  # Of the intervals.
 
     def measure(self, measure: Measure) -> Interval:
-        interval = _interval(lambda *cells: _apply(measure, *cells), (self.predicted, self.rest))
+        interval = _interval(lambda *cells: _apply(measure, *cells), (self.predicted, self.rest), self.level)
         return _valued(interval, self.predicted)
+
+    @property
+    def for_stopping(self) -> "Estimate":
+        """With the wider intervals that a decision needs when it is considered again after every round."""
+        return replace(self, level=tuning.STOPPING_LEVEL)
 
     def deviations(self, measure: Measure) -> Floats:
         """The simulated values about their mean. Estimates from the same labels share their randomness."""

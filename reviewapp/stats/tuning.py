@@ -28,6 +28,7 @@ LEAST_PRIOR = 0.001  # However sure the model is, a few answers can overrule it.
 # The interval. Matches that look like non-matches have a prior scale, as a share of all matches.
 HIDDEN_SCALE, HIDDEN_DRAWS = 0.03, 20  # The first, plus the second over the number of draws.
 ALLOWANCE = 1.2  # Widens it, as the model, the chances and the residuals all come from the same labels.
+STOPPING_LEVEL = 0.99  # Of the interval that must meet a target, since people look again and again.
 
 # A matcher is taken to be trained on the labels if it errs on them this many standard errors too seldom.
 TOO_GOOD = 2.5

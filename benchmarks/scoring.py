@@ -49,6 +49,7 @@ DUCKDB = """
 import json, sys
 import duckdb
 
+duckdb.execute("set enable_progress_bar = false")
 tp, predicted, true, listed = duckdb.execute(f'''
     with output as (
         select least(id_l, id_r) a, greatest(id_l, id_r) b, max(score) score

@@ -118,6 +118,7 @@ def run(bench: Bench, condition: Condition, seed: int, looks: bool) -> list[floa
         ever_met[[check.verdict == "met" for check in copy.score().check(targets)]] = True
 
     with bench.project.rehearsal(seed) as copy:
+        copy.configure(targets=targets)
         team.work(copy, look if looks else None)
         score = copy.score()
         with copy._store.read() as tx:

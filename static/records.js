@@ -1,6 +1,6 @@
 // What a record review adds to a review page: moving through the candidates, and search as you type.
 
-import { screen, post, report, restoreDraft, shortcut } from "./screen.js";
+import { screen, gotThrough, post, report, requestOf, restoreDraft, shortcut } from "./screen.js";
 
 const PAUSE_MS = 120;
 
@@ -37,14 +37,15 @@ function stopSearching() {
 // Only the list is replaced, so that typing goes on undisturbed. False if a later search took over.
 async function search() {
   stopSearching();
-  const button = document.getElementById("do-search");
+  const request = requestOf(document.getElementById("do-search"));
   let html;
   try {
-    ({ html } = await post(button, searching.signal));
+    ({ html } = await post(request, searching.signal));
   } catch (error) {
-    if (error.name !== "AbortError") report(button, error);
+    if (error.name !== "AbortError") report(request, error);
     return false;
   }
+  gotThrough();
   const [picked, focused] = [new Set(ticked().map((box) => box.id)), document.activeElement.id];
   const page = new DOMParser().parseFromString(html, "text/html");
   document.getElementById("record-table").replaceWith(page.getElementById("record-table"));
@@ -70,7 +71,7 @@ screen.addEventListener("click", (event) => {
 screen.addEventListener("submit", stopSearching);
 screen.addEventListener("shown", () => {
   stopSearching();
-  countTicks();
+  begin();
   if (boxes().length) prepareNext();
 });
 
@@ -93,11 +94,15 @@ document.addEventListener("keydown", (event) => {
   all[Math.max(0, all.indexOf(document.activeElement) + step)]?.focus();
 });
 
-// A record that was found by a search and ticked is not on a reloaded page. The server lists it again.
-restoreDraft((id) => {
-  const box = { id, type: "checkbox", name: "picked", value: id.replace("pick-", ""), hidden: true };
-  return document.getElementById("record-table").appendChild(Object.assign(document.createElement("input"), box));
-});
-if (ticked().some((box) => box.hidden)) search();
-countTicks();
+// A record that was found by a search and ticked is not on a new screen. The server lists it again.
+function begin() {
+  restoreDraft((id) => {
+    const box = { id, type: "checkbox", name: "picked", value: id.replace("pick-", ""), hidden: true };
+    return document.getElementById("record-table")?.appendChild(Object.assign(document.createElement("input"), box));
+  });
+  if (ticked().some((box) => box.hidden)) search();
+  countTicks();
+}
+
+begin();
 prepareNext();

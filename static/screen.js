@@ -6,15 +6,18 @@
 const SLOW_MS = 400;
 const PATIENCE_MS = 15000;
 const KEYS_OFF = "reviewapp:keys-off";
-const DRAFT = `reviewapp:draft:${location.pathname}`;
 
 export const screen = document.getElementById("screen");
 const help = document.getElementById("help");
 const trouble = document.getElementById("trouble");
 const keysSwitch = document.getElementById("use-keys");
 
+// An unsaved answer outlives even its tab, and only its own reviewer gets it back.
+const UNSAVED = `reviewapp:unsaved:${screen.dataset.reviewer}:${location.pathname}`;
+
 let sending = false;
-let unsaved = null; // The id of the button whose request failed.
+let unsaved = JSON.parse(localStorage.getItem(UNSAVED)); // The answer whose request failed.
+let failed = null; // Any other request that did.
 
 class Refusal extends Error {}
 
@@ -25,10 +28,21 @@ const leaveControl = () => document.getElementById("main").focus({ preventScroll
 
 // Sending
 
-export async function post(button, signal = AbortSignal.timeout(PATIENCE_MS)) {
-  const body = new URLSearchParams(new FormData(form(), button));
+export function requestOf(button) {
+  return {
+    url: form().getAttribute("action"),
+    fields: [...new FormData(form(), button)],
+    task: taskId(),
+    button: button.id,
+    isAnswer: "answer" in button.dataset,
+    failure: button.dataset.failure,
+  };
+}
+
+export async function post({ url, fields }, signal = AbortSignal.timeout(PATIENCE_MS)) {
+  const body = new URLSearchParams(fields);
   const request = { headers: { "X-Fragment": "1" }, redirect: "manual", signal };
-  const send = () => fetch(form().getAttribute("action"), { ...request, method: "POST", body });
+  const send = () => fetch(url, { ...request, method: "POST", body });
   let response = await send();
   if (response.status === 400) {
     // A new sign-in, in another tab, changes the token that the form needs.
@@ -47,18 +61,21 @@ export async function post(button, signal = AbortSignal.timeout(PATIENCE_MS)) {
   throw new Refusal("refused", { cause: reason?.textContent ?? `The server answered ${response.status}.` });
 }
 
-async function submit(button) {
+async function submit(request) {
   // A key pressed before the next task is on screen is no answer to it.
   if (sending) return;
+  if (unsaved && request.isAnswer && request.task !== unsaved.task) return warn("first");
   sending = true;
   const slow = setTimeout(() => (screen.ariaBusy = "true"), SLOW_MS);
   try {
-    const { html, next } = await post(button);
-    sessionStorage.removeItem(DRAFT);
+    const { html, next } = await post(request);
+    if (request.isAnswer || request.button === "do-undo") keepUnsaved(null);
+    if (request.isAnswer && request.button !== "do-skip") sessionStorage.removeItem(draftKey(request.task));
+    gotThrough();
     if (next) location.assign(next);
     else show(html);
   } catch (error) {
-    report(button, error);
+    report(request, error);
   } finally {
     sending = false;
     clearTimeout(slow);
@@ -72,8 +89,6 @@ function show(html) {
   screen.innerHTML = html;
   if (progress) screen.querySelector("#progress:empty")?.replaceWith(progress);
   if (taskId() !== before) screen.classList.toggle("switched", kind() !== kindBefore);
-  unsaved = null;
-  trouble.hidden = true;
   if (taskId() !== before) scrollTo(0, 0);
   else screen.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
   const again = document.getElementById(focused);
@@ -82,19 +97,11 @@ function show(html) {
   screen.dispatchEvent(new Event("shown"));
 }
 
-export function report(button, error) {
-  const problem = error instanceof Refusal ? error.message : "unreachable";
-  unsaved = button.id;
-  trouble.querySelector("[data-what]").textContent = button.dataset.failure;
-  trouble.querySelector("[data-problem=refused]").textContent = error.cause ?? "";
-  for (const part of trouble.querySelectorAll("[data-problem]")) part.hidden = part.dataset.problem !== problem;
-  trouble.hidden = false;
-  keepDraft();
-}
-
 screen.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (event.submitter.name) submit(event.submitter);
+  // Only the reply to an unsaved answer may have been lost, so that is the answer to undo.
+  if (unsaved) form().elements.last.value = unsaved.task;
+  if (event.submitter.name) submit(requestOf(event.submitter));
 });
 
 // A clicked button must not keep the focus, or a later Enter or Space would press it again.
@@ -102,34 +109,72 @@ screen.addEventListener("click", (event) => {
   if (event.detail && event.target.closest("button")) leaveControl();
 });
 
-document.getElementById("send-again").addEventListener("click", () => document.getElementById(unsaved)?.click());
+// An answer that did not get through stays, by name, until it is sent, replaced, undone or discarded.
 
-// What is typed, ticked or unsaved outlives a reload.
-
-const draftControls = () => [...screen.querySelectorAll("[data-draft]")];
-
-function keepDraft() {
-  const values = draftControls().map((item) => [item.id, item.type === "checkbox" ? item.checked : item.value]);
-  sessionStorage.setItem(DRAFT, JSON.stringify({ task: taskId(), values, unsaved }));
+function keepUnsaved(request) {
+  if (request) localStorage.setItem(UNSAVED, JSON.stringify(request));
+  else if (unsaved) localStorage.removeItem(UNSAVED);
+  unsaved = request;
 }
 
-// `missing` gives a stand-in for a control that was filled in, but is not on the reloaded page.
-export function restoreDraft(missing = () => null) {
-  const draft = JSON.parse(sessionStorage.getItem(DRAFT));
-  if (!draft || draft.task !== taskId()) return;
-  for (const [id, value] of draft.values) {
+export function report(request, error) {
+  if (request.isAnswer) keepUnsaved(request);
+  else failed = request;
+  warn(error instanceof Refusal ? error.message : "unreachable", error.cause);
+}
+
+export function gotThrough() {
+  failed = null;
+  warn();
+}
+
+function warn(problem, reason = "") {
+  trouble.hidden = !(unsaved ?? failed);
+  trouble.querySelector("[data-what]").textContent = (unsaved ?? failed)?.failure;
+  trouble.querySelector("[data-problem=refused]").textContent = reason;
+  for (const part of trouble.querySelectorAll("[data-problem]")) part.hidden = part.dataset.problem !== problem;
+}
+
+document.getElementById("send-again").addEventListener("click", () => {
+  const request = unsaved ?? failed;
+  leaveControl();
+  // While its task is on screen, what has been typed or ticked since goes with it.
+  if (request.task === taskId()) document.getElementById(request.button).click();
+  else submit(request);
+});
+
+document.getElementById("discard").addEventListener("click", () => {
+  keepUnsaved(null);
+  gotThrough();
+  leaveControl();
+});
+
+// What is typed or ticked stays with its task, through a reload, an undo or a skip.
+
+const draftKey = (task) => `reviewapp:draft:${location.pathname}:${task}`;
+
+screen.addEventListener("input", () => {
+  // A box that was never ticked is left out, or it would untick a match that is given elsewhere meanwhile.
+  const values = [...screen.querySelectorAll("[data-draft]")]
+    .filter((item) => item.type !== "checkbox" || item.checked || item.defaultChecked)
+    .map((item) => [item.id, item.type === "checkbox" ? item.checked : item.value]);
+  sessionStorage.setItem(draftKey(taskId()), JSON.stringify(values));
+});
+
+// `missing` gives a stand-in for a control that was filled in, but is not on the screen now.
+export function restoreDraft(missing) {
+  for (const [id, value] of JSON.parse(sessionStorage.getItem(draftKey(taskId()))) ?? []) {
     const item = document.getElementById(id) ?? (value && missing(id));
     if (!item) continue;
     item[item.type === "checkbox" ? "checked" : "value"] = value;
     if (value) unfold(item);
   }
-  const button = document.getElementById(draft.unsaved);
-  // Sending again must never send less than was ticked.
-  const whole = draft.values.every(([id, value]) => !value || document.getElementById(id));
-  if (button && whole) report(button, new Refusal("reloaded"));
 }
 
-screen.addEventListener("input", keepDraft);
+// A change that was begun from History, and left, is given up.
+if ("edit" in screen.dataset && performance.getEntriesByType("navigation")[0]?.type !== "reload") {
+  sessionStorage.removeItem(draftKey(taskId()));
+}
 
 // A page brought back from the browser's memory may show a task that has since been answered.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
@@ -178,7 +223,10 @@ document.addEventListener("keydown", (event) => {
   const usable = controls.filter((control) => !control.matches("[hidden] *, .switched .comment:not([open]) .reasons *"));
   if (!usable.length) {
     const hint = screen.querySelector("[data-stray]");
-    if (hint && (controls.length ? /\d/.test(pressed) : hint.dataset.stray.split(" ").includes(pressed))) hint.hidden = false;
+    if (hint && (controls.length ? /\d/.test(pressed) : hint.dataset.stray.split(" ").includes(pressed))) {
+      hint.hidden = false;
+      for (const fading of hint.getAnimations()) fading.currentTime = 0;
+    }
     return;
   }
   event.preventDefault();
@@ -193,4 +241,4 @@ keysSwitch.addEventListener("change", () => {
 });
 
 document.documentElement.classList.add("scripted");
-restoreDraft();
+warn();

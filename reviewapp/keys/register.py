@@ -72,10 +72,15 @@ class Register:
     def key(self, number: int) -> RecordKey:
         return RecordKey(self.names[self.source[number]], self.ids[int(number)].as_py())
 
+    def having(self, id: str) -> list[int]:
+        """The records with this id, of any source."""
+        numbers: list[int] = pc.indices_nonzero(pc.equal(self.ids, id)).to_pylist()
+        return numbers
+
     def number(self, key: RecordKey) -> int:
-        for number in np.flatnonzero(pc.equal(self.ids, key.id)).tolist():
+        for number in self.having(key.id):
             if self.key(number) == key:
-                return int(number)
+                return number
         raise NotFoundError(f"There is no record {key.id!r} in source {key.source!r}.")
 
     def keys(self, numbers: Integers) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:

@@ -13,6 +13,7 @@ from sqlalchemy import Select, and_, bindparam, func, select
 from reviewapp.domain import Answer, Kind, Record, Status, TaskState
 from reviewapp.review.labels import NOT_SET_ASIDE, OF_TASK
 from reviewapp.review.loans import LARGEST_ID
+from reviewapp.similarity.text import fold
 from reviewapp.store.models import JudgementRow, PairRow, RecordTaskRow, TaskRow, UserRow
 from reviewapp.store.records import record, register, shown_table
 from reviewapp.store.transaction import ProjectStore, Transaction
@@ -76,6 +77,7 @@ class OwnAnswer:
     comment: str | None
     made_at: datetime
     from_record_review: bool
+    judgement: int  # Its id, or 0 for a skip.
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,9 @@ class History:
             elif answer:
                 query = query.where(JudgementRow.answer == Answer(answer))
             if text.strip():
-                rows = _containing(tx, tx.connection.execute(query).all(), text.strip())
+                rows = tx.connection.execute(query).all()
+                pairs = [([row.left_record, row.right_record], row.comment) for row in rows]
+                rows = [rows[at] for at in fitting(tx, text, pairs)]
                 total, rows = len(rows), rows[offset : offset + limit]
             else:
                 rows, total = page_of(tx, query, offset, limit)
@@ -182,8 +186,13 @@ def _all_judgements() -> Select[*tuple[Any, ...]]:
 def _own_answers(tx: Transaction, reviewer: str) -> Select[*tuple[Any, ...]]:
     pair = (PairRow.left_record, PairRow.right_record)
     return (
-        select(TaskRow.id, *pair, JudgementRow.answer, JudgementRow.comment, TaskRow.changed_at)
-        .add_columns(JudgementRow.kind)
+        select(
+            TaskRow.id,
+            *pair,
+            JudgementRow.answer,
+            func.coalesce(JudgementRow.comment, TaskRow.draft).label("comment"),
+        )
+        .add_columns(TaskRow.changed_at, JudgementRow.kind, JudgementRow.id.label("judgement"))
         .join_from(TaskRow, PairRow)
         .outerjoin(JudgementRow, OF_TASK)
         .where(TaskRow.project_id == tx.project_id, TaskRow.state != TaskState.OPEN)
@@ -193,22 +202,28 @@ def _own_answers(tx: Transaction, reviewer: str) -> Select[*tuple[Any, ...]]:
 
 
 def _own_answer(tx: Transaction, row: Sequence[Any]) -> OwnAnswer:
-    task, left, right, said, comment, made_at, kind = row
+    task, left, right, said, comment, made_at, kind, judgement = row
     one, other = record(tx, left), record(tx, right)
-    return OwnAnswer(task, one, other, said and Answer(said), comment, made_at, kind == Kind.RECORD)
+    return OwnAnswer(
+        task, one, other, said and Answer(said), comment, made_at, kind == Kind.RECORD, judgement or 0
+    )
 
 
-def _containing(tx: Transaction, rows: Sequence[Any], text: str) -> Sequence[Any]:
-    numbers = pa.array({n for row in rows for n in (row.left_record, row.right_record)}, pa.int64())
-    found = pc.equal(register(tx).ids.take(numbers), text)
-    for column in shown_table(tx).take(numbers).columns:
+def fitting(tx: Transaction, text: str, answers: Sequence[tuple[Sequence[int], str | None]]) -> list[int]:
+    """Of answers as (record numbers, comment), the places of those that have this id, or all these words."""
+    numbers = list({number for records, _ in answers for number in records})
+    rows = pa.array(numbers, pa.int64())
+    ids = dict(zip(numbers, register(tx).ids.take(rows).to_pylist(), strict=True))
+    values = dict.fromkeys(numbers, "")
+    for column in shown_table(tx).take(rows).columns:
         joined = pc.binary_join(column, " ") if pa.types.is_list(column.type) else column
-        found = pc.or_kleene(found, pc.match_substring(joined, text, ignore_case=True))
-    hits = set(pc.filter(numbers, found).to_pylist())
+        for number, value in zip(numbers, joined.to_pylist(), strict=True):
+            values[number] += f" {value or ''}"
+    texts = [" ".join([*(values[n] for n in records), comment or ""]) for records, comment in answers]
+    wanted, *folded = fold(pa.array([text, *texts])).to_pylist()
     return [
-        row
-        for row in rows
-        if row.left_record in hits
-        or row.right_record in hits
-        or text.casefold() in (row.comment or "").casefold()
+        at
+        for at, (records, _) in enumerate(answers)
+        if any(ids[number] == text.strip() for number in records)
+        or (all(word in folded[at] for word in wanted.split()) if wanted else text.strip() in texts[at])
     ]

@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from reviewapp.domain import TaskState
-from reviewapp.errors import NotFoundError
+from reviewapp.errors import InputError, NotFoundError
 from reviewapp.store.models import LoanRow, RecordTaskRow, SetAsideRow, TaskRow, now
 from reviewapp.store.transaction import Transaction
 from reviewapp.store.users import ensure_user, find_user
@@ -35,6 +35,10 @@ LARGEST_ID = 2**31 - 1
 
 REVIEWER, PROJECT = bindparam("reviewer", type_=Integer()), bindparam("project", type_=Integer())
 SET_ASIDE = exists().where(SetAsideRow.project_id == PROJECT, SetAsideRow.user_id == REVIEWER)
+
+
+class StaleAnswerError(InputError):
+    """An answer would replace one that its reviewer gave elsewhere, and that the screen did not show."""
 
 
 def live(table: type[LoanRow]) -> ColumnElement[bool]:
@@ -145,10 +149,10 @@ class Loans:
         self.change(loan.id, state=TaskState.ANSWERED, changed_at=moment, **columns)
         return (moment - loan.changed_at).total_seconds() if loan.state == TaskState.OPEN else None
 
-    def skip(self, task_id: int) -> None:
+    def skip(self, task_id: int, **columns: Any) -> None:
         """A task that is answered stays so."""
         if (loan := self.get(task_id)).state == TaskState.OPEN:
-            self.change(task_id, state=TaskState.SKIPPED, changed_at=now())
+            self.change(task_id, state=TaskState.SKIPPED, changed_at=now(), **columns)
             self._skipped(loan)
 
     def undo(self, task_id: int) -> Loan:

@@ -8,7 +8,7 @@ from reviewapp.domain import Answer, Kind, Task, TaskState
 from reviewapp.review import judgements
 from reviewapp.review.judgements import NewJudgement
 from reviewapp.review.labels import OF_TASK, QUEUED, settle
-from reviewapp.review.loans import PROJECT, REVIEWER, SET_ASIDE, Loan, Loans, live
+from reviewapp.review.loans import PROJECT, REVIEWER, SET_ASIDE, Loan, Loans, StaleAnswerError, live
 from reviewapp.review.rechecks import next_recheck
 from reviewapp.store.models import JudgementRow, PairRow, TaskRow
 from reviewapp.store.records import record
@@ -64,14 +64,18 @@ class PairLoans(Loans):
     def waiting(self) -> int:
         return self._count(_WAITING)
 
-    def answer(self, task_id: int, answer: Answer, comment: str | None = None) -> None:
-        """The same answer sent again changes nothing."""
+    def answer(
+        self, task_id: int, answer: Answer, comment: str | None = None, seen: int | None = None
+    ) -> None:
+        """The same answer sent again changes nothing. `seen` is the judgement that it may replace, or 0."""
         loan, text = self.get(task_id), judgements.checked_comment(comment)
         loans = [loan]
         if loan.state == TaskState.ANSWERED:
             before = self.first(_ANSWER, task=loan.id)
             if before and before.answer == answer and (comment is None or text == before.comment):
                 return
+            if before and seen not in (None, before.id):
+                raise StaleAnswerError(f"You have already answered this pair: {before.answer}.")
             # A change of mind holds for every time that they were asked, or they could outvote themselves.
             loans = list(
                 map(self.get, self.tx.run(_MINE_OF_PAIR, pair=loan.pair_id, reviewer=self.id).scalars().all())
@@ -79,7 +83,10 @@ class PairLoans(Loans):
         judgements.append(self.tx, [self._judgement(each, answer, text) for each in loans])
 
     def _judgement(self, loan: Loan, answer: Answer, comment: str | None) -> NewJudgement:
-        seconds, recheck = self.mark_answered(loan), loan.id if loan.kind == Kind.RECHECK else None
+        seconds, recheck = (
+            self.mark_answered(loan, draft=None),
+            loan.id if loan.kind == Kind.RECHECK else None,
+        )
         return NewJudgement(
             loan.pair_id, self.id, answer, loan.kind, comment, seconds, recheck_task_id=recheck
         )
@@ -94,6 +101,8 @@ class PairLoans(Loans):
 
     def _withdraw(self, loan: Loan) -> None:
         own = self.first(_ANSWER, task=loan.id)
+        if own:
+            self.change(loan.id, draft=own.comment)
         judgements.take_back(self.tx, [own] if own and own.kind == loan.kind else [], restore=False)
         settle(self.tx, [loan.pair_id])
 

@@ -22,6 +22,7 @@ from reviewapp.store.matchers import Matcher, matcher_output, matchers
 from reviewapp.store.models import RecordTaskRow, TaskRow
 from reviewapp.store.transaction import ProjectStore, Transaction
 
+FEWEST_TO_TELL = 50  # From fewer answers, the number still needed can come out several times too large.
 PACE_WINDOW = 200  # The latest tasks of each kind that the team's pace is taken over.
 SHORTEST_TASK, LONGEST_TASK = 0.2, 300  # Seconds between two answers. Less is a program, and more a break.
 
@@ -129,4 +130,5 @@ def _answers_needed(tx: Transaction, matcher: Matcher) -> int | None:
     output = as_output(matcher_output(tx, matcher))
     assessment = Assessment(output, project_truth(tx).truth, choose_threshold(output, matcher.threshold))
     estimate = allow_for_training(assessment, training_of(tx, matcher)).confusion.estimate
-    return estimate.labels_needed(tx.settings.target_margin) if estimate else None
+    needed = estimate.labels_needed(tx.settings.target_margin) if estimate else None
+    return None if needed and answered(tx) < FEWEST_TO_TELL else needed

@@ -10,6 +10,7 @@ from reviewapp.domain import Answer, Kind, RecordTask, Task
 from reviewapp.errors import ReviewAppError
 from reviewapp.review import tickets
 from reviewapp.review.history import Pace, pace_of
+from reviewapp.review.judgements import checked_comment
 from reviewapp.review.loans import Loan
 from reviewapp.review.pair_loans import PairLoans
 from reviewapp.review.planning import open_round
@@ -85,18 +86,27 @@ class Queue:
         """
         return self._then_next(reviewer, records, lambda tx: None)
 
-    def judge(self, reviewer: str, task_id: int, answer: str, comment: str | None = None) -> None:
+    def judge(
+        self, reviewer: str, task_id: int, answer: str, comment: str | None = None, *, seen: int | None = None
+    ) -> None:
         """Stores an answer, or changes one."""
         with self._store.write() as tx:
-            PairLoans.writing(tx, reviewer).answer(task_id, Answer(answer), comment)
+            PairLoans.writing(tx, reviewer).answer(task_id, Answer(answer), comment, seen)
 
     def judge_and_next(
-        self, reviewer: str, task_id: int, answer: str, comment: str | None = None, *, records: bool = False
+        self,
+        reviewer: str,
+        task_id: int,
+        answer: str,
+        comment: str | None = None,
+        *,
+        records: bool = False,
+        seen: int | None = None,
     ) -> Task | RecordTask | None:
         return self._then_next(
             reviewer,
             records,
-            lambda tx: PairLoans.writing(tx, reviewer).answer(task_id, Answer(answer), comment),
+            lambda tx: PairLoans.writing(tx, reviewer).answer(task_id, Answer(answer), comment, seen),
         )
 
     def judge_record_and_next(
@@ -107,15 +117,22 @@ class Queue:
         comment: str | None = None,
         *,
         records: bool = True,
+        seen: Collection[int] | None = None,
     ) -> Task | RecordTask | None:
         return self._then_next(
-            reviewer, records, lambda tx: RecordLoans.writing(tx, reviewer).answer(task_id, picked, comment)
+            reviewer,
+            records,
+            lambda tx: RecordLoans.writing(tx, reviewer).answer(task_id, picked, comment, seen),
         )
 
-    def skip_and_next(self, reviewer: str, ticket: int, *, records: bool = False) -> Task | RecordTask | None:
+    def skip_and_next(
+        self, reviewer: str, ticket: int, comment: str | None = None, *, records: bool = False
+    ) -> Task | RecordTask | None:
         def skip(tx: Transaction) -> None:
             loans, task_id = _by_ticket(PairLoans.writing(tx, reviewer), ticket)
-            loans.skip(task_id)
+            loans.skip(
+                task_id, **({"draft": checked_comment(comment)} if isinstance(loans, PairLoans) else {})
+            )
 
         return self._then_next(reviewer, records, skip)
 
@@ -155,6 +172,12 @@ class Queue:
         with self._store.read() as tx:
             loans = PairLoans.reading(tx, reviewer)
             return loans.task(loans.get(task_id))
+
+    def draft(self, reviewer: str, task_id: int) -> str | None:
+        """The comment that came with a pair's skip, or with its answer before that was undone."""
+        with self._store.read() as tx:
+            draft: str | None = PairLoans.reading(tx, reviewer).get(task_id).draft
+            return draft
 
     def held(self, reviewer: str) -> int:
         """How many pairs this reviewer would get if they were not on loan to others."""

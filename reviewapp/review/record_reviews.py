@@ -5,6 +5,8 @@ matcher's cluster, and what is not picked comes back as a smaller cluster, until
 """
 
 from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,8 @@ from reviewapp.domain import Answer, LinkType, RecordTask, TaskState
 from reviewapp.errors import InputError
 from reviewapp.keys.sets import ClusterSet
 from reviewapp.review import judgements, record_answers
-from reviewapp.review.history import Page, page_of
-from reviewapp.review.loans import LARGEST_ID, PROJECT, REVIEWER, Loan, Loans, live
+from reviewapp.review.history import Page, fitting, page_of
+from reviewapp.review.loans import LARGEST_ID, PROJECT, REVIEWER, Loan, Loans, StaleAnswerError, live
 from reviewapp.review.records import beside_first, candidate_lists, kept_lately, pairable, partners, search
 from reviewapp.sampling.records import LISTED, RecordDraws
 from reviewapp.store.matchers import find_matcher, matcher_output
@@ -46,15 +48,31 @@ _IS_TAKEN = _TAKEN.where(RecordTaskRow.record == bindparam("record"))
 _TAKEN_WITH_PICKS = _TAKEN.add_columns(RecordTaskRow.state, RecordTaskRow.picked)
 
 
+@dataclass(frozen=True, kw_only=True)
+class OwnReview(RecordTask):
+    made_at: datetime
+
+
 class RecordLoans(Loans):
     noun, table, columns = "record task", RecordTaskRow, select(RecordTaskRow.__table__)
     same_queue = (_SAME_QUEUE,)
 
-    def answer(self, task_id: int, picked: Collection[int], comment: str | None = None) -> None:
-        """`picked` are record numbers, shown or searched for. The rest of those shown are non-matches."""
+    def answer(
+        self,
+        task_id: int,
+        picked: Collection[int],
+        comment: str | None = None,
+        seen: Collection[int] | None = None,
+    ) -> None:
+        """`picked` are record numbers, shown or searched for. The rest of those shown are non-matches.
+
+        `seen` are those that the screen began with. A match that was given since is not overturned.
+        """
         loan = self.get(task_id)
         chosen = _checked_picks(self.tx, loan.record, picked)
-        listed, _, _ = self._listing(loan)
+        listed, before, _ = self._listing(loan)
+        if seen is not None and set(before) - {*seen, *chosen}:
+            raise StaleAnswerError("You have given this record a match elsewhere since this page was opened.")
         others = [number for number in listed if number not in chosen]
         record_answers.store(self.tx, loan, chosen, others, judgements.checked_comment(comment))
         self.mark_answered(loan, picked=chosen)
@@ -114,9 +132,17 @@ class RecordReviews:
             loans = RecordLoans.reading(tx, reviewer)
             return loans.task(loans.get(task_id))
 
-    def judge(self, reviewer: str, task_id: int, picked: Collection[int], comment: str | None = None) -> None:
+    def judge(
+        self,
+        reviewer: str,
+        task_id: int,
+        picked: Collection[int],
+        comment: str | None = None,
+        *,
+        seen: Collection[int] | None = None,
+    ) -> None:
         with self._store.write() as tx:
-            RecordLoans.writing(tx, reviewer).answer(task_id, picked, comment)
+            RecordLoans.writing(tx, reviewer).answer(task_id, picked, comment, seen)
 
     def skip(self, reviewer: str, task_id: int) -> None:
         with self._store.write() as tx:
@@ -132,13 +158,24 @@ class RecordReviews:
             last = RecordLoans.reading(tx, reviewer, matcher=matcher).last_closed()
             return last.id if last else None
 
-    def own(self, reviewer: str, *, offset: int = 0, limit: int = 25) -> Page[RecordTask]:
-        """This reviewer's saved record reviews, newest first."""
+    def own(self, reviewer: str, *, text: str = "", offset: int = 0, limit: int = 25) -> Page[OwnReview]:
+        """Their saved reviews, newest first. `text` is looked for in each record and its matches."""
         with self._store.read() as tx:
             loans = RecordLoans.reading(tx, reviewer)
             mine = _tasks(tx).filter_by(reviewer_id=loans.id, state=TaskState.ANSWERED)
-            found, total = page_of(tx, mine.order_by(RecordTaskRow.changed_at.desc()), offset, limit)
-            return Page(list(map(loans.task, found)), total)
+            mine = mine.order_by(RecordTaskRow.changed_at.desc())
+            if text.strip():
+                found = tx.connection.execute(mine).all()
+                found = [
+                    found[at]
+                    for at in fitting(tx, text, [([each.record, *each.picked], None) for each in found])
+                ]
+                found, total = found[offset : offset + limit], len(found)
+            else:
+                found, total = page_of(tx, mine, offset, limit)
+            return Page(
+                [OwnReview(**vars(loans.task(each)), made_at=each.changed_at) for each in found], total
+            )
 
     def answered(self, *, matcher: str | None = None) -> int:
         with self._store.read() as tx:

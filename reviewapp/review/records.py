@@ -87,9 +87,13 @@ class RecordLookup:
         return OtherCandidates(one, other)
 
     def search(self, text: str, *, beside: Record | None = None, limit: int = 20) -> list[Record]:
-        """With `beside`, only records that could be paired with it."""
+        """By id, and then by values. With `beside`, only records that could be paired with it."""
         with self._store.read() as tx:
-            return [record(tx, n) for n in search(tx, text, beside.number if beside else None, limit)]
+            by_id = [
+                n for n in register(tx).having(text.strip()) if not beside or pairable(tx, beside.number)[n]
+            ]
+            found = dict.fromkeys([*by_id, *search(tx, text, beside.number if beside else None, limit)])
+            return [record(tx, number) for number in list(found)[:limit]]
 
 
 def kept_lately(tx: Transaction, key: Hashable, build: Callable[[], T]) -> T:

@@ -15,7 +15,7 @@ from reviewapp.similarity.variants import Values, holds_phones, name_variants
 
 # The largest share of two values that may differ, for them to be close. Short ones share much by chance.
 _CLOSE_IF_SHORT, _CLOSE_IF_LONG = 0.3, 0.55
-_SHORT, _LONG = 30, 40
+_SHORT, LONG = 30, 40
 _COMPARED = 20  # Of a list's items.
 
 Trial = tuple[str, str, str]
@@ -32,7 +32,7 @@ class Line:
 
     @property
     def is_long(self) -> bool:
-        return len(self.text) > _LONG
+        return len(self.text) > LONG
 
 
 def lines_beside_first(records: Sequence[Mapping[str, Value]]) -> list[dict[str, list[Line]]]:

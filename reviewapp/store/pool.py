@@ -108,10 +108,15 @@ def features(tx: Transaction) -> Features:
     stored, size = stored_features(tx), len(pool_codes(tx))
     if len(stored) == size:
         return stored
-    return feature_rows(stored, np.where(np.arange(size) < len(stored), np.arange(size), -1))
+    average = tx.cached("average features", ["features"], lambda: _average(stored))
+    return np.concatenate([stored, np.tile(average, (size - len(stored), 1))])
 
 
 def feature_rows(values: Features, rows: Positions) -> Features:
     """Row -1 stands for a pair that joined the pool already labelled, and looks like the average pair."""
-    average = values.sum(axis=0, dtype=np.float32) / max(1, len(values))
-    return np.vstack([values, average.astype(np.float16)])[rows]
+    return np.vstack([values, _average(values)])[rows]
+
+
+def _average(values: Features) -> Features:
+    average: Features = (values.sum(axis=0, dtype=np.float32) / max(1, len(values))).astype(np.float16)
+    return average

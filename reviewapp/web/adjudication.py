@@ -14,7 +14,7 @@ from reviewapp.project import Project
 from reviewapp.review.adjudication import AlreadyRuledError, Case
 from reviewapp.review.history import Page
 from reviewapp.web.access import coordinator, user
-from reviewapp.web.paging import page_number
+from reviewapp.web.paging import page_number, paged
 
 blueprint = Blueprint("adjudication", __name__, url_prefix="/projects/<name>/adjudication")
 
@@ -56,16 +56,14 @@ def weightiest(project: Project) -> ResponseReturnValue:
 def contradictions(project: Project) -> ResponseReturnValue:
     if _rule(project):
         return redirect(url_for("adjudication.contradictions", name=project.name, page=page_number()))
-    number = max(1, min(page_number(), project.adjudication.conflicts(limit=0).total))
-    found = project.adjudication.conflicts(offset=number - 1, limit=1)
+    found, number = paged(project.adjudication.conflicts, 1)
     conflict = found.items[0] if found.items else None
     cases = conflict.cases if conflict else []
     return _render(project, cases=cases, conflict=conflict, total=found.total, page=number)
 
 
 def _one_of(project: Project, cases: Callable[..., Page[Case]]) -> str:
-    number = max(1, min(page_number(), cases(limit=0).total))
-    found = cases(offset=number - 1, limit=1)
+    found, number = paged(cases, 1)
     return _render(project, cases=found.items, total=found.total, page=number)
 
 

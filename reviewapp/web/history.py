@@ -1,17 +1,22 @@
 """A reviewer's own answers, to find and to change."""
 
+from functools import partial
+
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
-from wtforms import Form, RadioField, SearchField, SelectChoice, SelectField, TextAreaField
-from wtforms.validators import InputRequired, Length
+from wtforms import Form, IntegerField, RadioField, SearchField, SelectChoice, SelectField, TextAreaField
+from wtforms.validators import InputRequired, Length, Optional
+from wtforms.widgets import HiddenInput
 
 from reviewapp.domain import Answer, TaskState
 from reviewapp.errors import NotFoundError
 from reviewapp.project import Project
 from reviewapp.review.judgements import COMMENT_LIMIT
+from reviewapp.review.loans import StaleAnswerError
 from reviewapp.web.access import member, user
-from reviewapp.web.paging import page_number
+from reviewapp.web.paging import paged
+from reviewapp.web.pair_screen import stale_words
 
 blueprint = Blueprint("history", __name__, url_prefix="/projects/<name>/history")
 
@@ -29,19 +34,15 @@ class Filters(Form):
 class ChangeForm(FlaskForm):  # type: ignore[misc]
     answer = RadioField("Your answer", [InputRequired("Choose an answer.")], choices=_ANSWERS)
     comment = TextAreaField("Comment", [Length(max=COMMENT_LIMIT)], render_kw={"dir": "auto"})
+    judgement = IntegerField(widget=HiddenInput(), validators=[Optional()])  # The one that the page showed.
 
 
 @blueprint.get("")
 @member
 def page(project: Project) -> str:
-    filters, number = Filters(request.args), page_number()
-    answers = project.history.own(
-        user().name,
-        answer=filters.answer.data,
-        text=filters.text.data or "",
-        offset=(number - 1) * PER_PAGE,
-        limit=PER_PAGE,
-    )
+    filters = Filters(request.args)
+    own = partial(project.history.own, user().name, answer=filters.answer.data, text=filters.text.data or "")
+    answers, number = paged(own, PER_PAGE)
     return render_template(
         "history/pairs.html", answers=answers, filters=filters, page=number, per_page=PER_PAGE
     )
@@ -50,9 +51,13 @@ def page(project: Project) -> str:
 @blueprint.get("/records")
 @member
 def records(project: Project) -> str:
-    number = page_number()
-    reviews = project.record_reviews.own(user().name, offset=(number - 1) * PER_PAGE, limit=PER_PAGE)
-    return render_template("history/records.html", reviews=reviews, page=number, per_page=PER_PAGE)
+    filters = Filters(request.args)
+    reviews, number = paged(
+        partial(project.record_reviews.own, user().name, text=filters.text.data or ""), PER_PAGE
+    )
+    return render_template(
+        "history/records.html", reviews=reviews, filters=filters, page=number, per_page=PER_PAGE
+    )
 
 
 @blueprint.route("/<int:task_id>", methods=["GET", "POST"])
@@ -64,8 +69,15 @@ def answer(project: Project, task_id: int) -> ResponseReturnValue:
     back = url_for(".page", name=project.name, page=request.args.get("page"), **Filters(request.args).data)
     form = ChangeForm(obj=own)
     if form.validate_on_submit():
-        project.queue.judge(user().name, task_id, form.answer.data, form.comment.data)
-        flash(f"Your answer is now: {form.answer.data}.", "success")
-        return redirect(back, 303)
+        try:
+            project.queue.judge(
+                user().name, task_id, form.answer.data, form.comment.data, seen=form.judgement.data
+            )
+        except StaleAnswerError as error:
+            form.form_errors.append(stale_words(error, own))
+            form.judgement.raw_data = [own.judgement]
+        else:
+            flash(f"Your answer is now: {form.answer.data}.", "success")
+            return redirect(back, 303)
     comparisons = project.records.compare(own.left, own.right)
     return render_template("history/answer.html", own=own, comparisons=comparisons, form=form, back=back)

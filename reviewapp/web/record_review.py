@@ -6,9 +6,10 @@ from flask import Blueprint, flash, redirect, request, url_for
 from werkzeug.wrappers import Response
 
 from reviewapp.project import Project
+from reviewapp.review.loans import StaleAnswerError
 from reviewapp.review.tickets import RECORDS
 from reviewapp.web.access import member, user
-from reviewapp.web.record_screen import RecordForm, record_screen, search_screen
+from reviewapp.web.record_screen import RecordForm, record_screen, search_screen, stale_record_screen
 from reviewapp.web.task_screen import TaskForm, leave_for, render_screen, wants_fragment
 
 blueprint = Blueprint("record_review", __name__, url_prefix="/projects/<name>/records")
@@ -36,7 +37,8 @@ def act(project: Project) -> Response:
             reviews.skip(reviewer, form.task_id)
             said = "Skipped."
         case _:
-            reviews.judge(reviewer, form.task_id, form.picks)
+            if stale := _save(project, form):
+                return _show(project, stale)
             said = form.saved
     if wants_fragment():
         return _show(project, _next_screen(project), said)
@@ -57,12 +59,20 @@ def earlier(project: Project, task_id: int) -> Response:
         screen = record_screen(project, project.record_reviews.task(user().name, task_id))
     else:
         form.check()
-        if form.answer.data == "save":
-            project.record_reviews.judge(user().name, form.task_id, form.picks)
+        screen = _save(project, form) if form.answer.data == "save" else search_screen(project, form)
+        if not screen:
             flash(form.saved, "success")
             return leave_for(back)
-        screen = search_screen(project, form)
     return render_screen(project, screen, action=request.url, back=back)
+
+
+def _save(project: Project, form: RecordForm) -> dict[str, Any]:
+    """Nothing, or the screen that says why it was not saved."""
+    try:
+        project.record_reviews.judge(user().name, form.task_id, form.picks, seen=form.seen.data or [])
+    except StaleAnswerError as error:
+        return stale_record_screen(project, form, error)
+    return {}
 
 
 def _matcher(project: Project) -> str | None:

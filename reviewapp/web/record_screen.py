@@ -8,6 +8,7 @@ from wtforms.validators import Length
 
 from reviewapp.domain import Record, RecordTask
 from reviewapp.project import Project
+from reviewapp.review.loans import StaleAnswerError
 from reviewapp.review.record_reviews import PICK_LIMIT
 from reviewapp.review.tickets import RECORDS, ticket_of
 from reviewapp.web.access import user
@@ -20,6 +21,7 @@ _FOUND_SHOWN = 9  # As many as there are number keys.
 class RecordForm(TaskForm):
     answer = RadioField(choices=[SelectChoice(each) for each in ("save", "skip", "undo", "search")])
     picked = SelectMultipleField(coerce=int, validate_choice=False, validators=[Length(max=PICK_LIMIT)])
+    seen = SelectMultipleField(coerce=int, validate_choice=False)  # The picks that the screen began with.
     search = SearchField(validators=[Length(max=200)])
 
     @property
@@ -36,19 +38,28 @@ class RecordForm(TaskForm):
 
 
 def record_screen(project: Project, task: RecordTask) -> dict[str, Any]:
-    return _screen(project, task, task.picked, "")
+    return _screen(project, task, task.picked, task.picked, "")
 
 
 def search_screen(project: Project, sent: RecordForm) -> dict[str, Any]:
     task = project.record_reviews.task(user().name, sent.task_id)
-    return _screen(project, task, sent.picks, sent.search.data or "")
+    return _screen(project, task, sent.picks, sent.seen.data or [], sent.search.data or "")
 
 
-def _screen(project: Project, task: RecordTask, picked: Sequence[int], text: str) -> dict[str, Any]:
+def stale_record_screen(project: Project, sent: RecordForm, error: StaleAnswerError) -> dict[str, Any]:
+    task = project.record_reviews.task(user().name, sent.task_id)
+    picked = sorted({*sent.picks, *(set(task.picked) - set(sent.seen.data or []))})
+    stale = f"Not saved. {error} It is now ticked here too. Check the ticks, and save again."
+    return _screen(project, task, picked, task.picked, "") | {"stale": stale}
+
+
+def _screen(
+    project: Project, task: RecordTask, picked: Sequence[int], seen: Sequence[int], text: str
+) -> dict[str, Any]:
     found = project.records.search(text, beside=task.record, limit=_FOUND_SHOWN) if text.strip() else None
     return {
         "screen": "review/record_screen.html",
-        "form": RecordForm(formdata=None, task=ticket_of(task), picked=picked, search=text),
+        "form": RecordForm(formdata=None, task=ticket_of(task), picked=picked, seen=seen, search=text),
         "task": task,
         "table": record_table(project.records, task.record, _grouped(project, task, picked, found or [])),
         "found": found,

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from reviewapp.domain import Record
 from reviewapp.review.records import RecordLookup
-from reviewapp.similarity.beside import Line
+from reviewapp.similarity.beside import LONG, Line
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,20 @@ class RecordTable:
     anchor: Row
     rows: list[Row]
 
+    @cached_property
+    def widths(self) -> dict[str, str]:
+        """How much room each field gets on a narrow screen, where a record takes several lines."""
+        rows = (self.anchor, *self.rows)
+        longest = {
+            name: max(len(line.text) for row in rows for line in row.cells[name]) for name in self.fields
+        }
+        return {
+            name: "whole" if size > LONG else "wide" if size > 14 else "" for name, size in longest.items()
+        }
+
     @property
     def has_long_values(self) -> bool:
-        rows = (self.anchor, *self.rows)
-        return any(line.is_long for row in rows for cell in row.cells.values() for line in cell)
+        return "whole" in self.widths.values()
 
 
 def record_table(records: RecordLookup, anchor: Record, others: Iterable[tuple[str, Record]]) -> RecordTable:

@@ -8,10 +8,11 @@ from werkzeug.wrappers import Response
 
 from reviewapp.domain import RecordTask, Task
 from reviewapp.project import Project
+from reviewapp.review.loans import StaleAnswerError
 from reviewapp.review.tickets import RECORDS
 from reviewapp.web.access import member, user
-from reviewapp.web.pair_screen import PairForm, pair_screen
-from reviewapp.web.record_screen import RecordForm, record_screen, search_screen
+from reviewapp.web.pair_screen import PairForm, pair_screen, stale_pair_screen
+from reviewapp.web.record_screen import RecordForm, record_screen, search_screen, stale_record_screen
 from reviewapp.web.task_screen import TaskForm, render_screen, wants_fragment
 
 blueprint = Blueprint("review", __name__, url_prefix="/projects/<name>/review")
@@ -31,23 +32,19 @@ def page(project: Project) -> Response:
 def act(project: Project) -> Response:
     form = RecordForm() if request.form.get("task", 0, type=int) >= RECORDS else PairForm()
     form.check()
-    queue, reviewer, answer = project.queue, user().name, form.answer.data
-    if answer == "undo":
+    if form.answer.data == "undo":
         return _undo(project, form.last.data or 0)
-    if answer == "skip":
-        before = project.history.own_answer(reviewer, form.ticket)
-        task = queue.skip_and_next(reviewer, form.ticket, records=True)
-        said = f"Already saved: {before.answer}." if before and before.answer else "Skipped."
-    elif isinstance(form, RecordForm):
-        if answer == "search":
-            return _show(project, search_screen(project, form))
-        task, said = queue.judge_record_and_next(reviewer, form.task_id, form.picks), form.saved
-    elif answer == "others":
+    if isinstance(form, RecordForm) and form.answer.data == "search":
+        return _show(project, search_screen(project, form))
+    if isinstance(form, PairForm) and form.answer.data == "others":
         session["others"] = not session.get("others")
-        return _show(project, pair_screen(project, queue.task(reviewer, form.ticket), form.whole_comment))
-    else:
-        task = queue.judge_and_next(reviewer, form.ticket, answer, form.whole_comment or None, records=True)
-        said = f"Saved: {answer}."
+        return _show(project, pair_screen(project, project.queue.task(user().name, form.ticket), form))
+    try:
+        task, said = _answer(project, form)
+    except StaleAnswerError as error:
+        if isinstance(form, RecordForm):
+            return _show(project, stale_record_screen(project, form, error))
+        return _show(project, stale_pair_screen(project, form, error))
     if wants_fragment():
         return _show(project, _screen(project, task), said)
     return redirect(url_for(".page", name=project.name), 303)
@@ -69,15 +66,31 @@ def prepare(project: Project) -> Response:
     return Response(status=204, mimetype="text/plain")
 
 
+def _answer(project: Project, form: PairForm | RecordForm) -> tuple[Task | RecordTask | None, str]:
+    """The next task, and what to say of this one."""
+    queue, reviewer, answer = project.queue, user().name, form.answer.data
+    comment = form.whole_comment or None if isinstance(form, PairForm) else None
+    if answer == "skip":
+        before = project.history.own_answer(reviewer, form.ticket)
+        said = f"Already saved: {before.answer}." if before and before.answer else "Skipped."
+        return queue.skip_and_next(reviewer, form.ticket, comment, records=True), said
+    if isinstance(form, RecordForm):
+        return queue.judge_record_and_next(
+            reviewer, form.task_id, form.picks, seen=form.seen.data or []
+        ), form.saved
+    task = queue.judge_and_next(
+        reviewer, form.ticket, answer, comment, records=True, seen=form.seen.data or 0
+    )
+    return task, f"Saved: {answer}."
+
+
 def _undo(project: Project, ticket: int) -> Response:
     before = project.history.own_answer(user().name, ticket)
     task = project.queue.undo(user().name, ticket)
-    if isinstance(task, RecordTask):
-        return _show(project, record_screen(project, task), "Undone.")
-    said = f"Undone: {before.answer or 'skip'}." if before else ""
+    said = f"Undone: {before.answer or 'skip'}." if before else "Undone."
     if before and before.from_record_review:
         said = "Your record review of this pair stands until you answer again."
-    return _show(project, pair_screen(project, task, (before and before.comment) or ""), said)
+    return _show(project, _screen(project, task), said)
 
 
 def _screen(project: Project, task: Task | RecordTask | None) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from reviewapp.report.overview import Overview, overview
 from reviewapp.report.results import Comparison, Score
 from reviewapp.review import imports, simulation
 from reviewapp.review.adjudication import Adjudication
+from reviewapp.review.band import Band, describe_band
 from reviewapp.review.configuring import configure
 from reviewapp.review.history import History
 from reviewapp.review.quality import Quality
@@ -94,9 +95,15 @@ class Project:
     def configure(self, *, if_version: str | None = None, **changes: Any) -> None:
         """Changes some of the `settings`, such as `order="uniform"` or `reviews_per_pair=2`.
 
+        `main` chooses the main matcher by its name, and `threshold` sets that matcher's.
         With `if_version`, it refuses unless that is still the settings' `version`.
         """
         configure(self._store, changes, if_version)
+
+    def band(self, ends: tuple[float, float] | None = None) -> Band | None:
+        """How many pairs a band holds, and how many are labelled. By default, the one in the settings."""
+        with self._store.read() as tx:
+            return describe_band(tx, ends or tx.settings.band)
 
     @overload
     def next_task(self, reviewer: str) -> Task | None: ...

@@ -33,7 +33,7 @@ _LISTED = "\n".join(f"  {name:<15} {format.title}. {format.about}" for name, for
     help="What a tool's format calls the id. Default: id; unique_id for Splink.",
 )
 def export(name: str, output: str, **choices: Any) -> None:
-    """Write a project's truth set, history, final links or records.
+    """Write a project's truth set, history, entity ids, final links or records.
 
     \b
     reviewapp export shops -o truth.csv

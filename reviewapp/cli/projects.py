@@ -126,6 +126,8 @@ def withdraw_import(name: str, number: int | None, yes: bool) -> None:
 
 @click.command()
 @click.argument("name")
+@click.option("--main", metavar="MATCHER", help="The matcher that the band, the links and the entities use.")
+@click.option("--threshold", type=float, help="The main matcher's threshold.")
 @click.option("--order", type=click.Choice([*map(str, Order)]), help="How the queue chooses pairs.")
 @click.option(
     "--band", type=(float, float), metavar="LOW HIGH", help="Review every pair with a score in this band."
@@ -152,6 +154,7 @@ def configure(name: str, **choices: Any) -> None:
     project = open_workspace().project(name)
     project.configure(**changes)
     say(f"{key}: {value}" for key, value in vars(project.settings).items() if key in choices)
+    say(f"main: {main.described}" for main in project.matchers[:1])
 
 
 @click.command()

@@ -65,9 +65,12 @@ FORMATS = {
     "clusters": Format(
         "Clusters", "A Senzing key of the entities that were reviewed whole.", ".csv", FormatGroup.TOOL
     ),
+    "entities": Format(
+        "Entity ids", "Every record with the id of its entity, for a pipeline.", ".csv", FormatGroup.OTHER
+    ),
     "links": Format(
         "Final links",
-        "The reviewers' matches, and the main matcher's elsewhere.",
+        "The reviewers' matches, and the main matcher's where no label forbids them.",
         ".csv",
         FormatGroup.OTHER,
         True,
@@ -79,5 +82,5 @@ FORMATS = {
         "Records", "One flat table with ids, to feed a matcher.", ".csv", FormatGroup.OTHER, holds_values=True
     ),
 }
-WHOLE = ("frozen", "clusters", "links", "history", "records")
+WHOLE = ("frozen", "clusters", "entities", "links", "history", "records")
 """The formats that cannot be written for one split."""

@@ -13,6 +13,7 @@ from reviewapp.errors import InputError
 from reviewapp.exporting import pairs
 from reviewapp.exporting.catalogue import FORMATS, WHOLE, FormatGroup
 from reviewapp.exporting.entities import describe_contradictions, reviewed_clusters
+from reviewapp.exporting.result import entity_table, result_notes
 from reviewapp.formats import tools
 from reviewapp.review.imports import whole_labels
 from reviewapp.review.labels import pool_labels
@@ -39,7 +40,7 @@ def truth_table(store: ProjectStore, split: Split | None) -> pa.Table:
 def warnings(store: ProjectStore) -> list[str]:
     """What someone should know before choosing a format. A download cannot say it afterwards."""
     with whole_labels(store) as tx:
-        notes = [*_label_notes(tx), *_link_notes(tx), *_simulation_notes(tx), *_weight_notes(tx)]
+        notes = [*_label_notes(tx), *result_notes(tx), *_simulation_notes(tx), *_weight_notes(tx)]
         if len((labelled := pairs.labelled_pairs(tx, pairs.labelled_positions(tx, None))).labels):
             notes += _zingg_notes(labelled)
         with suppress(InputError):  # Choosing that format gives the reason.
@@ -68,8 +69,15 @@ def export(
     ):
         kind = format
     id_column = id_column or ("unique_id" if format.startswith("splink") else "id")
+    entities = (
+        entity_table(store) if format == "entities" else None
+    )  # It writes, so it cannot share the read.
     with whole_labels(store) as tx, replacing(path) as file:
-        written, notes = _write(tx, file, format, kind, split, values, id_column)
+        if entities is None:
+            written, notes = _write(tx, file, format, kind, split, values, id_column)
+        else:
+            dump_table(entities, file, kind, verbatim=True)
+            written, notes = f"the entity ids of {counted(len(entities), 'record')}", _result_notes(tx)
         if format != "records":
             notes += _simulation_notes(tx)
     return [f"Wrote {written} to {Path(path).name}.", *notes]
@@ -107,8 +115,8 @@ def _write(
         dump_table(table := pairs.history(tx, values=values), file, kind)
         return counted(len(table), "judgement"), []
     if format == "links":
-        dump_table(table := pairs.final_links(tx, values=values), file, kind)
-        return counted(len(table), "link"), [*_link_notes(tx), *_contradiction_notes(tx)]
+        dump_table(table := pairs.links(tx, values=values), file, kind)
+        return counted(len(table), "link"), _result_notes(tx)
     positions = pairs.labelled_positions(tx, split)
     if format == "splink-training":
         positions = positions[pool_labels(tx).labels[positions] == Label.MATCH]
@@ -138,23 +146,14 @@ def _label_notes(tx: Transaction) -> list[str]:
 
 def _contradiction_notes(tx: Transaction) -> list[str]:
     described = describe_contradictions(tx)
-    return (
-        [f"Warning: {described} They stay in exports of pairs until they are settled."] if described else []
+    advice = (
+        "Settle them on the Adjudicate page. Until then exports keep them, and each match joins its records."
     )
+    return [f"Warning: {described} {advice}"] if described else []
 
 
-def _link_notes(tx: Transaction) -> list[str]:
-    notes = []
-    if unlisted := pairs.unlisted_links(tx):
-        notes.append(
-            f"Warning: the final links leave out {counted(unlisted, 'link')} inside clusters too big to list."
-        )
-    if undecided := int(np.count_nonzero(pairs.undecided_in_band(tx))):
-        notes.append(
-            f"Warning: the final links are not complete. They leave out {counted(undecided, 'pair')} in the "
-            "band with no label yet, which the matcher does not decide."
-        )
-    return notes
+def _result_notes(tx: Transaction) -> list[str]:
+    return [*result_notes(tx), *_contradiction_notes(tx)]
 
 
 def _simulation_notes(tx: Transaction) -> list[str]:

@@ -4,21 +4,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from reviewapp.domain import DESIGN_COLUMNS, Label, Split
-from reviewapp.errors import InputError
-from reviewapp.evaluation.outputs import predicts
+from reviewapp.domain import DESIGN_COLUMNS, Split
 from reviewapp.evaluation.training import TRAIN_SHARE
+from reviewapp.exporting.result import final_links
 from reviewapp.formats.tools import ExportedRecords, LabelledPairs, Numbers
-from reviewapp.keys.sets import ClusterSet
 from reviewapp.review.history import history_table
 from reviewapp.review.labels import pool_labels
-from reviewapp.review.rounds import in_band
 from reviewapp.review.snapshot import labelled_sample
 from reviewapp.stats.calibration import export_columns
 from reviewapp.stats.pairs import decode
-from reviewapp.store.matchers import matcher_output, matchers
 from reviewapp.store.pool import Positions, pool_codes
 from reviewapp.store.records import fields_table, register
 from reviewapp.store.transaction import Transaction
@@ -65,32 +60,9 @@ def history(tx: Transaction, *, values: bool) -> pa.Table:
     return _pair_table(tx, table["left"].to_numpy(), table["right"].to_numpy(), details, values)
 
 
-def final_links(tx: Transaction, *, values: bool) -> pa.Table:
-    """The matches: by label where there is one, and by the main matcher outside the band under review."""
-    if not matchers(tx):
-        raise InputError(
-            "Final links need a matcher, and this project has none. Add one, or export the truth set."
-        )
-    main, codes, labels = matchers(tx)[0], pool_codes(tx), pool_labels(tx).labels
-    output = matcher_output(tx, main)
-    predicted = predicts(output, codes, main.threshold, register(tx), tx.link_type)
-    linked = np.where(labels >= 0, labels == Label.MATCH, predicted & ~undecided_in_band(tx))
-    deciders = pa.array(["matcher", "reviewers"]).take((labels[linked] >= 0).astype(np.int8))
-    return _pair_table(tx, *decode(codes[linked]), {"decided_by": deciders}, values)
-
-
-def unlisted_links(tx: Transaction) -> int:
-    """How many of the pairs inside the main matcher's clusters are not in the pool."""
-    output = matcher_output(tx, matchers(tx)[0]) if matchers(tx) else None
-    if not isinstance(output, ClusterSet):
-        return 0
-    implied = register(tx).inside(output.clusters, tx.link_type).count
-    return implied - int(predicts(output, pool_codes(tx), None, register(tx), tx.link_type).sum())
-
-
-def undecided_in_band(tx: Transaction) -> NDArray[np.bool_]:
-    """The pairs that the coordinator asked people to decide, and that have no label yet."""
-    return in_band(tx) & (pool_labels(tx).labels < 0)
+def links(tx: Transaction, *, values: bool) -> pa.Table:
+    left, right, deciders = final_links(tx)
+    return _pair_table(tx, left, right, {"decided_by": deciders}, values)
 
 
 def _pair_table(

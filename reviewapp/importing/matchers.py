@@ -1,6 +1,5 @@
 """Adding a matcher's output to a project, and removing it."""
 
-import hashlib
 from dataclasses import replace
 from itertools import count
 from os import PathLike
@@ -25,7 +24,8 @@ from reviewapp.stats.clusters import pairs_inside, random_pairs, together
 from reviewapp.stats.pairs import Codes, locate
 from reviewapp.store.matchers import (
     Matcher,
-    declare_training,
+    change_matcher,
+    digest_of,
     drop_matcher,
     find_matcher,
     list_matcher,
@@ -90,12 +90,9 @@ def across_sources(codes: Codes, records: Register) -> NDArray[np.bool_]:
 
 def describe_matcher(name: str, output: PairSet | ClusterSet, threshold: float | None) -> Matcher:
     threshold = choose_threshold(output, threshold)
-    digest = hashlib.sha256(repr(threshold).encode() + b"<" * getattr(output, "lower_is_better", False))
-    for array in [output.clusters] if isinstance(output, ClusterSet) else [output.codes, output.scores]:
-        digest.update(b"" if array is None else np.ascontiguousarray(array).data)
     clustered = isinstance(output, ClusterSet)
     return Matcher(
-        checked_name(name, "matcher"), threshold, clustered, digest.hexdigest(), list(output.notes)
+        checked_name(name, "matcher"), threshold, clustered, digest_of(output, threshold), list(output.notes)
     )
 
 
@@ -107,7 +104,7 @@ def stored_as(tx: Transaction, output: PairSet | ClusterSet) -> Matcher | None:
         if getattr(output, "scores", None) is not None
         else {None}
     )
-    digests = {describe_matcher("any", output, threshold).digest for threshold in kinds}
+    digests = {digest_of(output, threshold) for threshold in kinds}
     return next((matcher for matcher in matchers(tx) if matcher.digest in digests), None)
 
 
@@ -169,7 +166,7 @@ def add_matcher(
     if trained_on in (None, stored.trained_on):
         return [f"This output is already stored, as {stored.name!r}. Nothing was added."]
     with store.write() as tx:
-        declare_training(tx, find_matcher(tx, stored.name).name, trained_on)
+        change_matcher(tx, find_matcher(tx, stored.name).name, trained_on=trained_on)
         cut_short(tx, gently=True)
         tx.audit("matcher's training declared", f"{stored.name}: {trained_on}")
     return [f"This output is already stored, as {stored.name!r}. It now counts as trained on {trained_on}."]

@@ -1,17 +1,26 @@
 """Changing a project's settings, and what follows from each change."""
 
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from typing import Any, SupportsFloat
 
 from sqlalchemy import select
 
 from reviewapp.domain import Field, Order
 from reviewapp.errors import InputError
 from reviewapp.evaluation.requirements import Requirement
+from reviewapp.keys.numbering import choose_threshold
 from reviewapp.review.labels import settle
 from reviewapp.review.rounds import cut_short
 from reviewapp.stats.pairs import Codes
-from reviewapp.store.matchers import matchers
+from reviewapp.store.matchers import (
+    Matcher,
+    change_matcher,
+    digest_of,
+    find_matcher,
+    make_main,
+    matcher_output,
+    matchers,
+)
 from reviewapp.store.models import PairRow
 from reviewapp.store.parts import staging
 from reviewapp.store.pool import Features, features_table, pool_codes
@@ -24,9 +33,12 @@ FEATURE_INPUTS = ("features", "records")
 
 
 def configure(store: ProjectStore, changes: dict[str, Any], if_version: str | None = None) -> None:
+    changes = dict(changes)
+    main, threshold = changes.pop("main", None), changes.pop("threshold", None)
     while True:
         with store.read() as tx:
-            wanted, seen, tables = _changed(tx, changes), tx.version(*FEATURE_INPUTS), {}
+            chosen = _chosen_matcher(tx, main, threshold)
+            wanted, seen, tables = _changed(tx, changes, chosen), tx.version("matchers", *FEATURE_INPUTS), {}
             if _correspondence(wanted) != _correspondence(tx.settings):
                 tables = features_table(features_of(tx, wanted.fields, pool_codes(tx)))
         with staging(store.database, tables) as staged, store.write() as tx:
@@ -35,10 +47,29 @@ def configure(store: ProjectStore, changes: dict[str, Any], if_version: str | No
                     "The settings were changed elsewhere while this page was open. Open Settings again "
                     "to see them, or save once more to replace them with these."
                 )
-            if tx.version(*FEATURE_INPUTS) == seen:
+            if tx.version("matchers", *FEATURE_INPUTS) == seen:
                 tx.put(staged)
-                _apply(tx, tx.settings, _changed(tx, changes))
+                _apply(tx, tx.settings, _changed(tx, changes, chosen))
+                if chosen and chosen != matchers(tx)[0]:
+                    change_matcher(tx, chosen.name, threshold=chosen.threshold, digest=chosen.digest)
+                    make_main(tx, chosen.name)
+                    cut_short(tx, gently=not tx.settings.active_band)
+                    tx.audit("main matcher chosen", chosen.described)
                 return
+
+
+def _chosen_matcher(tx: Transaction, name: str | None, threshold: float | None) -> Matcher | None:
+    """The main matcher as it is to be."""
+    chosen = next(iter(matchers(tx)), None) if name is None else find_matcher(tx, name)
+    if threshold is None:
+        return chosen
+    if chosen is None or chosen.threshold is None:
+        raise InputError("A threshold needs a main matcher with scores.")
+    if not isinstance(threshold, SupportsFloat):
+        raise InputError("The threshold must be a number.")
+    output = matcher_output(tx, chosen)
+    threshold = choose_threshold(output, threshold)
+    return replace(chosen, threshold=threshold, digest=digest_of(output, threshold))
 
 
 def features_of(tx: Transaction, fields: tuple[Field, ...], codes: Codes) -> Features:
@@ -69,7 +100,7 @@ def _apply(tx: Transaction, old: Settings, new: Settings) -> None:
     tx.audit("settings changed", ", ".join(name for name in vars(new) if vars(new)[name] != vars(old)[name]))
 
 
-def _changed(tx: Transaction, changes: dict[str, Any]) -> Settings:
+def _changed(tx: Transaction, changes: dict[str, Any], main: Matcher | None) -> Settings:
     try:
         settings = Settings.from_plain({**vars(tx.settings), **changes})
     except (TypeError, IndexError) as error:
@@ -78,7 +109,7 @@ def _changed(tx: Transaction, changes: dict[str, Any]) -> Settings:
         ) from error
     for target in settings.targets:
         Requirement.parse(target)
-    if settings.order == Order.BAND and not any(main.threshold is not None for main in matchers(tx)[:1]):
+    if settings.order == Order.BAND and (main is None or main.threshold is None):
         raise InputError("The band order needs a main matcher with scores.")
     infos = source_infos(tx)
     for field in settings.fields:

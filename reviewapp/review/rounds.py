@@ -7,11 +7,12 @@ from sqlalchemy import bindparam, delete, exists, insert, select, update
 from reviewapp.domain import Order, Status
 from reviewapp.evaluation.outputs import predicts, scores_of
 from reviewapp.keys.sets import PairSet
+from reviewapp.review.band import in_band as in_band
 from reviewapp.review.labels import QUEUED, enqueue, pool_labels
 from reviewapp.review.loans import under_review
 from reviewapp.sampling.rounds import Round
 from reviewapp.stats.pairs import locate
-from reviewapp.stats.pool import Floats, Mask, MatcherView, Pool
+from reviewapp.stats.pool import Floats, MatcherView, Pool
 from reviewapp.store.matchers import Matcher, matcher_output, matchers
 from reviewapp.store.models import PairRow, RoundRow, TaskRow
 from reviewapp.store.pool import features, pool_codes
@@ -48,16 +49,6 @@ def _represents(tx: Transaction) -> Floats:
             probes = tx.table(name)
             represents[locate(np.asarray(probes["code"]), pool_codes(tx))] = probes["represents"]
     return represents
-
-
-def in_band(tx: Transaction) -> Mask:
-    """The pairs of the band under review, by their scores as given. None is, in any other order."""
-    codes, band = pool_codes(tx), tx.settings.band
-    if tx.settings.order == Order.BAND and band and matchers(tx):
-        scores = scores_of(matcher_output(tx, matchers(tx)[0]), codes)
-        if scores is not None:
-            return (scores >= band[0]) & (scores <= band[1])
-    return np.zeros(len(codes), dtype=bool)
 
 
 def round_sizes(tx: Transaction) -> list[int]:

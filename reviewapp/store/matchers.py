@@ -1,5 +1,6 @@
 """A project's stored matchers. The first is the main one."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,13 +30,18 @@ class Matcher:
         object.__setattr__(self, "trained_on", self.trained_on and TrainedOn(self.trained_on))
 
     @property
+    def described(self) -> str:
+        at = "" if self.threshold is None else f" at threshold {self.threshold!r}"
+        return f"the matcher {self.name!r}{at}"
+
+    @property
     def untrained(self) -> bool:
         return self.trained_on is TrainedOn.NONE or not self.after_labels
 
 
 def matchers(tx: Transaction) -> list[Matcher]:
     columns = (getattr(MatcherRow, name) for name in Matcher.__dataclass_fields__)
-    query = select(*columns).filter_by(project_id=tx.project_id).order_by(MatcherRow.id)
+    query = select(*columns).filter_by(project_id=tx.project_id).order_by(~MatcherRow.main, MatcherRow.id)
     return tx.cached(
         "matchers", ["matchers"], lambda: [Matcher(*row) for row in tx.connection.execute(query)]
     )
@@ -61,10 +67,22 @@ def list_matcher(tx: Transaction, matcher: Matcher) -> None:
     tx.stamp("matchers")
 
 
-def declare_training(tx: Transaction, name: str, trained_on: TrainedOn) -> None:
-    stored = update(MatcherRow).filter_by(project_id=tx.project_id, name=name)
-    tx.connection.execute(stored.values(trained_on=trained_on))
+def change_matcher(tx: Transaction, name: str, /, **columns: Any) -> None:
+    tx.connection.execute(update(MatcherRow).filter_by(project_id=tx.project_id, name=name).values(columns))
     tx.stamp("matchers")
+
+
+def make_main(tx: Transaction, name: str) -> None:
+    ours = update(MatcherRow).filter_by(project_id=tx.project_id)
+    tx.connection.execute(ours.values(main=MatcherRow.name == name))
+    tx.stamp("matchers")
+
+
+def digest_of(output: PairSet | ClusterSet, threshold: float | None) -> str:
+    digest = hashlib.sha256(repr(threshold).encode() + b"<" * getattr(output, "lower_is_better", False))
+    for array in [output.clusters] if isinstance(output, ClusterSet) else [output.codes, output.scores]:
+        digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+    return digest.hexdigest()
 
 
 def drop_matcher(tx: Transaction, name: str) -> None:

@@ -154,6 +154,7 @@ class MatcherRow(Base):
     notes: Mapped[list[str]] = mapped_column(JSON)
     trained_on: Mapped[str | None]  # As declared.
     after_labels: Mapped[bool] = mapped_column(server_default=false())  # There were some when it was added.
+    main: Mapped[bool] = mapped_column(server_default=false())  # Where none is chosen, the oldest is.
 
 
 class RoundRow(Base):

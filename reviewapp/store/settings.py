@@ -52,6 +52,10 @@ class Settings:
         return hashlib.sha256(repr(self).encode()).hexdigest()
 
     @property
+    def active_band(self) -> tuple[float, float] | None:
+        return self.band if self.order == Order.BAND else None
+
+    @property
     def mixes_records(self) -> bool:
         return self.record_reviews and self.order == Order.HARD_FIRST
 

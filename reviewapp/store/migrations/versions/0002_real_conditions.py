@@ -17,6 +17,7 @@ def upgrade() -> None:
     _rechecks()
     _record_draws()
     _training()
+    _flag("matchers", "main")
 
 
 def _project_id() -> sa.Column[int]:

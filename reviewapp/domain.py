@@ -18,6 +18,12 @@ DESIGN_COLUMNS = ("record_review", "unsure_matches", "unsure_non_matches")
 """The numbers beside `weight` in an exported truth set, which make intervals from it right."""
 
 
+OUTDATED = (
+    "This output was made before the records were last updated. It has not seen the new and changed ones, "
+    "so their matches may count as missed."
+)
+
+
 def no_progress(step: str) -> None:
     """The `Progress` of a job that nobody watches."""
 
@@ -169,6 +175,7 @@ class Status(Choice):
     UNSURE = "unsure"
     DISPUTED = "disputed"
     UNDECIDABLE = "undecidable"  # Ruled unsure.
+    STALE = "stale"  # One of its records has changed or gone.
 
 
 class ImportState(Choice):

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Unpack, overload
-
-import pyarrow as pa
 
 from reviewapp.accounts.team import Team
 from reviewapp.domain import LinkType, Progress, RecordKey, RecordTask, Split, Task, TrainedOn, no_progress
 from reviewapp.errors import InputError
 from reviewapp.exporting import export
+from reviewapp.exporting.pairs import pool_pairs
 from reviewapp.formats.labels import Use
+from reviewapp.formats.records import RecordsInput
 from reviewapp.importing.labels import import_labels, read_truth
 from reviewapp.importing.matchers import add_matcher, default_name, read_output, remove_matcher, stored_as
 from reviewapp.importing.preview import Preview, preview_import
@@ -30,14 +30,14 @@ from reviewapp.review.record_reviews import RecordReviews
 from reviewapp.review.records import RecordLookup
 from reviewapp.review.snapshot import project_truth, training_of
 from reviewapp.scoring import evaluate
-from reviewapp.stats.pairs import decode
 from reviewapp.store import erasing
 from reviewapp.store.copying import copy_project
 from reviewapp.store.matchers import Matcher, find_matcher, matcher_output, matchers
-from reviewapp.store.pool import Positions, pool_codes
-from reviewapp.store.records import SourceInfo, register, source_infos
+from reviewapp.store.pool import Positions
+from reviewapp.store.records import SourceInfo, source_infos
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
+from reviewapp.store.updates import MatcherFigures, Update, present_pairs, updates
 from reviewapp.tables.options import ReadOptions, check_options
 from reviewapp.tables.reading import TableInput
 
@@ -148,6 +148,43 @@ class Project:
         declared = TrainedOn(trained_on) if trained_on else None
         return add_matcher(self._store, output, name, threshold, declared, options, progress)
 
+    def update(
+        self,
+        records: RecordsInput,
+        *,
+        pairs: TableInput | None = None,
+        threshold: float | None = None,
+        trained_on: str | None = None,
+        hide: Sequence[str] = (),
+        dry_run: bool = False,
+        confirm: Callable[[list[str]], bool] = lambda notes: True,
+        progress: Progress = no_progress,
+        **options: Unpack[ReadOptions],
+    ) -> list[str]:
+        """Replaces the records of each source given, or adds it. `pairs` is the main matcher's new output.
+
+        Returns notes on what changes. `confirm` gets them first, and can say no.
+        """
+        from reviewapp.importing import updating
+
+        def figures(tx: Transaction) -> list[MatcherFigures]:
+            scores = (self._score(tx, matcher, None, 1.0, None, {}) for matcher in matchers(tx))
+            return [MatcherFigures(s.name, s.threshold, s.basis, s.precision, s.recall, s.f1) for s in scores]
+
+        declared, hidden = (
+            TrainedOn(trained_on) if trained_on else None,
+            [hide] if isinstance(hide, str) else hide,
+        )
+        request = updating.Request(records, pairs, threshold, declared, hidden, options)
+        return updating.update_project(
+            self._store, request, figures, lambda notes: confirm(notes) and not dry_run, progress
+        )
+
+    def updates(self) -> list[Update]:
+        """Oldest first, each with the matchers' figures as they stood before it."""
+        with self._store.read() as tx:
+            return list(updates(tx))
+
     def remove_matcher(self, name: str) -> None:
         """Its pairs stay in the pool, and all labels are kept."""
         remove_matcher(self._store, name)
@@ -172,8 +209,7 @@ class Project:
     def pool(self) -> pd.DataFrame:
         """Every candidate pair: source_l, id_l, source_r, id_r."""
         with self._store.read() as tx:
-            columns = [column for side in decode(pool_codes(tx)) for column in register(tx).keys(side)]
-        frame: pd.DataFrame = pa.table(columns, names=["source_l", "id_l", "source_r", "id_r"]).to_pandas()
+            frame: pd.DataFrame = pool_pairs(tx).to_pandas()
         return frame
 
     def truth(self, split: str | None = None) -> pd.DataFrame:
@@ -257,7 +293,10 @@ class Project:
 
     def answer_from(self, truth: simulation.Oracle, count: int) -> Positions:
         """Simulates answers to the next `count` pairs, and returns their rows in `pool`. For a rehearsal."""
-        return simulation.answer_from(self._store, truth, count)
+        served = simulation.answer_from(self._store, truth, count)
+        with self._store.read() as tx:
+            rows: Positions = present_pairs(tx).cumsum()[served] - 1
+        return rows
 
     def simulate(
         self, truth: TableInput, labels: int, *, seed: int | None = None, **options: Unpack[ReadOptions]
@@ -307,7 +346,7 @@ class Project:
         return evaluate(
             output,
             project_truth(tx),
-            training,
+            training.among(present_pairs(tx)),
             name=name,
             threshold=threshold,
             beta=beta,

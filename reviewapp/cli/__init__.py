@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from reviewapp.cli import export, projects, scoring, serving, users
+from reviewapp.cli import export, projects, scoring, serving, updating, users
 from reviewapp.cli.common import printable
 from reviewapp.errors import ReviewAppError
 
@@ -42,6 +42,7 @@ for command in (
     serving.backup,
     serving.copy_to,
     projects.create,
+    updating.update,
     projects.add_matcher,
     projects.remove_matcher,
     projects.import_labels,

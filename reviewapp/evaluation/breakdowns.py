@@ -85,8 +85,9 @@ class _Tallies:
         return _part(self.confusion, name, [int(table[group].sum()) for table in self.tables], within)
 
     def between(self, name: str, lower: int, higher: int) -> GroupResult:
-        """Only for groups that rise with the record number, as sources do."""
-        within = (self.sides[0] == lower) & (self.sides[1] == higher) if self.sides else None
+        within = None
+        if self.sides:
+            within = (np.minimum(*self.sides) == lower) & (np.maximum(*self.sides) == higher)
         return _part(self.confusion, name, [int(table[lower, higher]) for table in self.tables], within)
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import Interval, Label
 from reviewapp.evaluation.assessment import Assessment
+from reviewapp.keys.presence import has_key
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet
 from reviewapp.stats.clusters import ClusterAgreement, Integers, agreement, connect, with_singles
@@ -78,11 +79,11 @@ def record_review(assessment: Assessment) -> RecordReview | None:
         return None
     records = project.reviewed_records
     matches = common(truth.matches, truth.known_pairs)
-    true = matches.partners_of(records)
+    true, population = matches.partners_of(records), int(has_key(truth.register).sum())
 
     def estimate(pairs: Listed | Inside) -> RecordEstimate:
         shared = common(pairs, matches).partners_of(records)
-        return estimate_from_records(true, pairs.partners_of(records), shared, population=len(truth.register))
+        return estimate_from_records(true, pairs.partners_of(records), shared, population=population)
 
     in_pool = Listed(np.sort(project.pool[project.proposed & (project.labels == Label.MATCH)]))
     missed = int((true - common(in_pool, matches).partners_of(records)).sum())

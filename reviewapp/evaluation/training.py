@@ -26,6 +26,9 @@ class Training:
     seen: NDArray[np.bool_]
     inclusion: NDArray[np.floating]
 
+    def among(self, kept: NDArray[np.bool_]) -> "Training":
+        return Training(self.declared, self.train[kept], self.seen[kept], self.inclusion[kept])
+
 
 def allow_for_training(assessment: Assessment, training: Training) -> Assessment:
     """Against a project's labels."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import Label, LinkType, counted
 from reviewapp.errors import InputError
+from reviewapp.keys.presence import has_key
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.stats.clusters import Integers
@@ -118,7 +119,7 @@ class Truth:
     def known_pairs(self) -> Inside | None:
         """Every pair that the link type allows among the known records."""
         if self.records_known:
-            return self.inside(np.zeros(len(self.register), dtype=np.int8))
+            return self.inside(has_key(self.register).astype(np.int8) - 1)
         return self.judged_pairs
 
     @cached_property

@@ -10,11 +10,11 @@ from reviewapp.formats.tools import senzing_key
 from reviewapp.keys.sets import EXAMPLES
 from reviewapp.review.adjudication import contradictions
 from reviewapp.review.labels import pool_labels
-from reviewapp.review.record_reviews import reviewed_records
+from reviewapp.review.snapshot import current_reviews
 from reviewapp.stats.clusters import connect
 from reviewapp.stats.pairs import decode
 from reviewapp.store.pool import pool_codes
-from reviewapp.store.records import register
+from reviewapp.store.records import present, register
 from reviewapp.store.transaction import Transaction
 
 
@@ -47,7 +47,7 @@ def reviewed_clusters(tx: Transaction) -> tuple[pa.Table, list[str]]:
             "No entity has been reviewed whole, and a cluster file would call every unlabelled pair a "
             "non-match. Use the Review records page first, or export pairs instead of clusters."
         )
-    left_out = len(records) - len(numbers)
+    left_out = int(present(tx).sum()) - len(numbers)
     notes = (
         [f"The clusters leave out {counted(left_out, 'record')} whose whole entity is not settled."]
         if left_out
@@ -60,7 +60,8 @@ def _fully_reviewed(tx: Transaction) -> NDArray[np.bool_]:
     """The records that had a record review, or that have a label with every record they could match."""
     records = register(tx)
     labelled = np.concatenate(decode(pool_codes(tx)[pool_labels(tx).labels >= 0]))
-    barred = np.array(records.sizes)[records.source] if tx.link_type == LinkType.LINK else 1
-    reviewed: NDArray[np.bool_] = np.bincount(labelled, minlength=len(records)) == len(records) - barred
-    reviewed[reviewed_records(tx)] = True
-    return reviewed
+    sizes = np.bincount(records.source, present(tx)).astype(np.int64)
+    barred = sizes[records.source] if tx.link_type == LinkType.LINK else 1
+    reviewed: NDArray[np.bool_] = np.bincount(labelled, minlength=len(records)) == sizes.sum() - barred
+    reviewed[current_reviews(tx)] = True
+    return reviewed & present(tx)

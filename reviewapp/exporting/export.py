@@ -104,7 +104,7 @@ def _write(
 ) -> tuple[str, list[str]]:
     """Returns what was written, in a few words, and the notes."""
     if format == "records":
-        table = tools.flat_records(pairs.project_records(tx, id_column))
+        table = tools.flat_records(pairs.present_records(tx, id_column))
         dump_table(table, file, kind, verbatim=True)
         return counted(len(table), "record"), []
     if format == "clusters":
@@ -119,7 +119,7 @@ def _write(
         return counted(len(table), "link"), _result_notes(tx)
     positions = pairs.labelled_positions(tx, split)
     if format == "splink-training":
-        positions = positions[pool_labels(tx).labels[positions] == Label.MATCH]
+        positions = positions[project_truth(tx).labels[positions] == Label.MATCH]
     labelled = pairs.labelled_pairs(tx, positions)
     if format in _TOOL_TABLES:
         table = _TOOL_TABLES[format](labelled, pairs.project_records(tx, id_column))

@@ -9,14 +9,15 @@ from reviewapp.domain import DESIGN_COLUMNS, Split
 from reviewapp.evaluation.training import TRAIN_SHARE
 from reviewapp.exporting.result import final_links
 from reviewapp.formats.tools import ExportedRecords, LabelledPairs, Numbers
+from reviewapp.keys.register import Register
 from reviewapp.review.history import history_table
-from reviewapp.review.labels import pool_labels
-from reviewapp.review.snapshot import labelled_sample
+from reviewapp.review.snapshot import project_truth
 from reviewapp.stats.calibration import export_columns
 from reviewapp.stats.pairs import decode
 from reviewapp.store.pool import Positions, pool_codes
-from reviewapp.store.records import fields_table, register
+from reviewapp.store.records import fields_table, present, register, sources, whole_register
 from reviewapp.store.transaction import Transaction
+from reviewapp.store.updates import present_pairs
 
 
 def project_records(tx: Transaction, id_column: str = "id") -> ExportedRecords:
@@ -25,18 +26,31 @@ def project_records(tx: Transaction, id_column: str = "id") -> ExportedRecords:
     return ExportedRecords(register(tx), fields_table(tx, fields), id_column, fields)
 
 
+def present_records(tx: Transaction, id_column: str) -> ExportedRecords:
+    """Numbered afresh, in the order of their files."""
+    from reviewapp.similarity.fields import unify
+
+    fields, given = tx.settings.fields, sources(tx)
+    return ExportedRecords(
+        Register.of(given), unify([each.fields for each in given], fields), id_column, fields
+    )
+
+
 def labelled_positions(tx: Transaction, split: Split | None) -> Positions:
-    state = pool_labels(tx)
-    return np.flatnonzero((state.labels >= 0) & (split is None or state.train == (split is Split.TRAIN)))
+    """In the pool of `project_truth`."""
+    truth = project_truth(tx)
+    return np.flatnonzero((truth.labels >= 0) & (split is None or truth.train == (split is Split.TRAIN)))
 
 
 def labelled_pairs(tx: Transaction, positions: Positions) -> LabelledPairs:
-    return LabelledPairs(*decode(pool_codes(tx)[positions]), pool_labels(tx).labels[positions])
+    """The left record is of the earlier source, as matching tools expect."""
+    truth = project_truth(tx)
+    return LabelledPairs(*_by_source(tx, *decode(truth.pool[positions])), truth.labels[positions])
 
 
 def truth_pairs(tx: Transaction, split: Split | None, *, values: bool = False) -> pa.Table:
     """The weights of either split stand for the whole pool."""
-    positions, sample = labelled_positions(tx, split), labelled_sample(tx)
+    positions, sample = labelled_positions(tx, split), project_truth(tx).sample
     pairs = labelled_pairs(tx, positions)
     if split:
         others = labelled_positions(tx, Split.TEST if split is Split.TRAIN else Split.TRAIN)
@@ -57,7 +71,13 @@ def truth_pairs(tx: Transaction, split: Split | None, *, values: bool = False) -
 def history(tx: Transaction, *, values: bool) -> pa.Table:
     table = history_table(tx)
     details = {name: table[name] for name in table.column_names if name not in ("left", "right")}
-    return _pair_table(tx, table["left"].to_numpy(), table["right"].to_numpy(), details, values)
+    left, right = table["left"].to_numpy(), table["right"].to_numpy()
+    details["standing"] = np.asarray(table["standing"]) & present(tx)[left] & present(tx)[right]
+    return _pair_table(tx, left, right, details, values)
+
+
+def pool_pairs(tx: Transaction) -> pa.Table:
+    return _pair_table(tx, *decode(pool_codes(tx)[present_pairs(tx)]), {}, values=False)
 
 
 def links(tx: Transaction, *, values: bool) -> pa.Table:
@@ -65,10 +85,17 @@ def links(tx: Transaction, *, values: bool) -> pa.Table:
     return _pair_table(tx, left, right, {"decided_by": deciders}, values)
 
 
+def _by_source(tx: Transaction, one: Numbers, other: Numbers) -> tuple[Numbers, Numbers]:
+    """After an update, the lower number can be of the later source."""
+    in_order = register(tx).source[one] <= register(tx).source[other]
+    return np.where(in_order, one, other), np.where(in_order, other, one)
+
+
 def _pair_table(
     tx: Transaction, left: Numbers, right: Numbers, more: dict[str, Any], values: bool
 ) -> pa.Table:
-    keys = (*register(tx).keys(left), *register(tx).keys(right))
+    left, right = _by_source(tx, left, right)
+    keys = (*whole_register(tx).keys(left), *whole_register(tx).keys(right))
     columns = dict(zip(("source_l", "id_l", "source_r", "id_r"), keys, strict=True)) | more
     if values:
         one, other = (project_records(tx).fields(side, beside=("source", "id")) for side in (left, right))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from reviewapp.domain import Label, LinkType, counted
+from reviewapp.domain import OUTDATED, Label, LinkType, counted
 from reviewapp.errors import InputError
 from reviewapp.evaluation.outputs import predicted_pairs
 from reviewapp.exporting.closure import Numbers, close, lasting_ids, spanning
@@ -19,7 +19,7 @@ from reviewapp.stats.pairs import Codes, decode
 from reviewapp.store.matchers import Matcher, matcher_output, matchers
 from reviewapp.store.parts import staging
 from reviewapp.store.pool import features, pool_codes
-from reviewapp.store.records import register
+from reviewapp.store.records import register, versions
 from reviewapp.store.transaction import ProjectStore, Transaction
 
 
@@ -77,8 +77,9 @@ def entity_table(store: ProjectStore) -> pa.Table:
     while True:
         with whole_labels(store) as tx:
             seen, records = tx.version("entity ids"), register(tx)
-            numbers = np.arange(len(records))
-            origins = numbers
+            rows, origins = versions(tx)  # A changed record keeps its id, which is stored by its origin.
+            numbers = np.lexsort((rows, records.source))
+            origins = origins[numbers := numbers[rows[numbers] >= 0]]
             stored, issued = np.zeros(len(records), dtype=np.int64), 0
             if "entity ids" in tx.stamps:
                 earlier = tx.load("entity ids")["id"]
@@ -109,6 +110,8 @@ def result_notes(tx: Transaction) -> list[str]:
             f"Warning: the final links and entities are not complete. They leave out "
             f"{counted(undecided, 'pair')} in the band with no label yet, which the matcher does not decide."
         )
+    if OUTDATED in main.notes:
+        notes.append(f"Warning: the output of {main.name!r} is from before the last update of the records.")
     beyond = ", for scores better than the band" if tx.settings.active_band else ""
     notes.append(f"Final links and entities come from the labels, and then from {main.described}{beyond}.")
     return notes

@@ -29,6 +29,7 @@ from reviewapp.store.parts import staging
 from reviewapp.store.pool import pool_codes
 from reviewapp.store.records import register, sources
 from reviewapp.store.transaction import ProjectStore, Transaction
+from reviewapp.store.updates import present_pairs
 from reviewapp.store.users import checked_name
 from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput
@@ -47,7 +48,7 @@ def import_labels(
     progress("Reading the labels")
     with imports.whole_labels(store) as tx:
         links = read_links(given, options, records=sources(tx), use=Use.TRUTH)
-        labelled = number_labels(links, register(tx), tx.link_type, pool_codes(tx))
+        labelled = number_labels(links, register(tx), tx.link_type, pool_codes(tx)[present_pairs(tx)])
         new = ~_exported_from_here(tx, labelled)
     progress("Saving")
     codes = labelled.codes[new]

@@ -126,12 +126,14 @@ def add_matcher(
 ) -> list[str]:
     progress("Reading the matcher's output")
     with store.read() as tx:
-        output = as_output(read_output(tx, given, options))
+        output, numbered = as_output(read_output(tx, given, options)), tx.version("versions")
         matcher = describe_matcher(
             name or default_name(given, {m.name for m in matchers(tx)}), output, threshold
         )
     while True:  # Again, if the fields change or another matcher is added meanwhile.
         with store.read() as tx:
+            if tx.version("versions") != numbered:
+                raise InputError("Nothing was added: the records were updated meanwhile. Try again.")
             if stored := _already_stored(tx, matcher, named=bool(name)):
                 break
             listed = pairs_for_pool(output, register(tx), tx.link_type)
@@ -145,7 +147,7 @@ def add_matcher(
             values = (
                 features_of(tx, tx.settings.fields, grown) if len(grown) > len(stored_features(tx)) else None
             )
-            joined, tables = _pool_changes(tx, listed, grown, values)
+            joined, tables = pool_changes(tx, listed, grown, values)
             pool_seen, seen = tx.version("pool"), tx.version("matchers", *FEATURE_INPUTS)
         progress("Saving")
         with staging(store.database, tables | own) as staged, store.write() as tx:
@@ -154,7 +156,7 @@ def add_matcher(
             if tx.version("pool") == pool_seen:
                 tx.put(staged)
             else:  # Labelled pairs have joined meanwhile, and hold the positions that were meant for these.
-                joined, again = _pool_changes(tx, listed, grown, values)
+                joined, again = pool_changes(tx, listed, grown, values)
                 tx.put({name: table for name, table in staged.items() if name not in tables} | again)
             list_matcher(tx, replace(matcher, trained_on=trained_on, after_labels=bool(training)))
             cut_short(tx, gently=True)
@@ -183,7 +185,7 @@ def remove_matcher(store: ProjectStore, name: str) -> None:
         tx.audit("matcher removed", name)
 
 
-def _pool_changes(
+def pool_changes(
     tx: Transaction, listed: Codes, compared: Codes, values: Features | None
 ) -> tuple[int, dict[str, pa.Table]]:
     """How many of the listed pairs are new, and the tables to replace. `values` are those of `compared`."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from reviewapp.domain import Basis, Interval, Label, LinkType, TrainedOn, counted
+from reviewapp.domain import OUTDATED, Basis, Interval, Label, LinkType, TrainedOn, counted
 from reviewapp.evaluation.assessment import Assessment
 from reviewapp.evaluation.comparison import ComparisonVerdict, Contrast, PairedEvaluation
 from reviewapp.evaluation.glossary import LIMITED_BY_THE_POOL, MEASURES
@@ -229,7 +229,7 @@ def recall_covers(assessment: Assessment) -> str:
     if assessment.sees_all_matches:
         return (
             "Recall covers all true matches, also those outside the pool, as far as reviewers found them in "
-            f"{counted(len(truth.project.reviewed_records), 'record review')}."
+            "record reviews."
         )
     if truth.project.widened:
         return (
@@ -264,6 +264,8 @@ def cautions(score: Evaluation) -> list[str]:
         said.append("Some or all of these labels are simulated: no person gave them.")
     if confusion.basis is Basis.LABELLED_ONLY:
         said.append(LABELLED_ONLY)
+    if OUTDATED in assessment.output.notes:
+        said.append(OUTDATED)
     if confusion.shortfall:
         said.append(confusion.shortfall)
     if assessment.is_upper_bound or confusion.only_predicted:

@@ -24,7 +24,7 @@ from reviewapp.store.matchers import (
 from reviewapp.store.models import PairRow
 from reviewapp.store.parts import staging
 from reviewapp.store.pool import Features, features_table, pool_codes
-from reviewapp.store.records import fields_table, register, source_infos
+from reviewapp.store.records import fields_table, present, register, source_infos
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
 
@@ -73,9 +73,9 @@ def _chosen_matcher(tx: Transaction, name: str | None, threshold: float | None) 
 
 
 def features_of(tx: Transaction, fields: tuple[Field, ...], codes: Codes) -> Features:
-    from reviewapp.similarity.features import pair_features
+    from reviewapp.similarity.growing import features_among
 
-    return pair_features(fields_table(tx, fields), register(tx).source, codes)
+    return features_among(fields_table(tx, fields), register(tx).source, codes, present(tx))
 
 
 def _apply(tx: Transaction, old: Settings, new: Settings) -> None:

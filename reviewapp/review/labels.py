@@ -27,13 +27,15 @@ from sqlalchemy import (
 
 from reviewapp.domain import Kind, Label, TaskState
 from reviewapp.evaluation.training import TRAIN_SHARE
-from reviewapp.review.resolving import MOST_RECHECKS, RULINGS, Rechecks, resolve
+from reviewapp.review.resolving import MOST_RECHECKS, RULINGS, Rechecks, resolve, stale
 from reviewapp.stats.mistakes import Votes
 from reviewapp.stats.pairs import decode
 from reviewapp.store.models import JudgementRow, PairRow, SetAsideRow, TaskRow
 from reviewapp.store.pool import Positions, pool_codes
+from reviewapp.store.records import is_updated, present
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import Transaction
+from reviewapp.store.updates import present_pairs
 
 QUEUED = PairRow.wanted > literal_column("0")  # A literal, or the partial index is not used.
 IS_RULING = or_(*(JudgementRow.kind == kind for kind in RULINGS))
@@ -61,6 +63,8 @@ _JUDGED = (
         PairRow.id,
         PairRow.position,
         PairRow.rank,
+        PairRow.left_record,
+        PairRow.right_record,
         exists().where(TaskRow.pair_id == PairRow.id, TaskRow.state == TaskState.SKIPPED),
         exists().where(
             TaskRow.pair_id == PairRow.id, TaskRow.state != TaskState.OPEN, TaskRow.kind == Kind.REVIEW
@@ -99,13 +103,14 @@ def settle(tx: Transaction, pair_ids: Sequence[int]) -> None:
             judgements[tuple(pair)] += [(kind, answer)] if kind else []
         # Many pairs stand alike, and each such group takes one statement.
         alike = defaultdict(list)
-        for (pair_id, position, rank, skipped, served, asked, done), given in judgements.items():
+        for (pair_id, position, rank, left, right, skipped, served, asked, done), given in judgements.items():
             rechecks = Rechecks(asked, done) if tx.settings.rechecks else None
             reviews = reviews_asked(tx.settings, position, rank)
-            alike[tuple(given), reviews, skipped, rechecks, served].append(pair_id)
-        for (said, reviews, skipped, rechecks, served), group in alike.items():
+            is_stale = is_updated(tx) and not present(tx)[[left, right]].all()
+            alike[tuple(given), reviews, skipped, rechecks, served, is_stale].append(pair_id)
+        for (said, reviews, skipped, rechecks, served, is_stale), group in alike.items():
             outcome = resolve(said, reviews=reviews, skipped=skipped, rechecks=rechecks)
-            tx.run(_SETTLE, ids=group, served=served, **vars(outcome))
+            tx.run(_SETTLE, ids=group, served=served, **vars(stale(outcome) if is_stale else outcome))
     tx.stamp_labels()
 
 
@@ -180,7 +185,8 @@ class PoolLabels:
     """By position in the pool."""
 
     labels: NDArray[np.int8]
-    taken: NDArray[np.bool_]  # Judged or queued.
+    taken: NDArray[np.bool_]  # Judged, queued or gone.
+    lapsed: Positions  # Seen, before one of their records changed or went. They have no label.
     served: NDArray[np.bool_]
     train: NDArray[np.bool_]
     hand_picked: NDArray[np.bool_]
@@ -228,14 +234,15 @@ def _read_pool_labels(tx: Transaction) -> PoolLabels:
         spread[positions] = values
         return spread
 
-    voted = agreeing > 0
+    voted, is_present = agreeing > 0, present_pairs(tx)
     return PoolLabels(
-        labels=by_position(label, np.int8) + np.int8(Label.UNSEEN),
-        taken=by_position(label + wanted),
+        labels=by_position(label, np.int8) * is_present + np.int8(Label.UNSEEN),
+        taken=by_position(label + wanted) | ~is_present,
+        lapsed=positions[(label > 0) & ~is_present[positions]],
         served=by_position(flags & 1),
         train=by_position(flags & 2),
         hand_picked=by_position(flags & 4),
-        recheckable=by_position(held + wanted == 0),
+        recheckable=by_position(held + wanted == 0) & is_present,
         split=positions[flags & 8 > 0],
         votes=Votes(positions[voted], agreeing[voted], dissenting[voted], flags[voted] & 1 > 0),
     )

@@ -71,3 +71,8 @@ def resolve(
     return Outcome(
         LABEL_OF[Answer(answer)].value, Status.LABELLED, wanted, False, False, agreeing, dissenting, int(due)
     )
+
+
+def stale(outcome: Outcome) -> Outcome:
+    """Once one of its records has changed or gone, all that counts of a pair is whether it was seen."""
+    return Outcome(min(outcome.label, Label.UNSURE.value), Status.STALE, 0)

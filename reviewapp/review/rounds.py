@@ -11,8 +11,9 @@ from reviewapp.review.band import in_band as in_band
 from reviewapp.review.labels import QUEUED, enqueue, pool_labels
 from reviewapp.review.loans import under_review
 from reviewapp.sampling.rounds import Round
+from reviewapp.stats.pair_groups import Listed
 from reviewapp.stats.pairs import locate
-from reviewapp.stats.pool import Floats, MatcherView, Pool
+from reviewapp.stats.pool import Floats, Mask, MatcherView, Pool
 from reviewapp.store.matchers import Matcher, matcher_output, matchers
 from reviewapp.store.models import PairRow, RoundRow, TaskRow
 from reviewapp.store.pool import features, pool_codes
@@ -20,6 +21,7 @@ from reviewapp.store.records import register
 from reviewapp.store.transaction import Transaction
 
 TURNS = 1 << 32  # A pair's rank in the queue is its round times this, plus its turn.
+ASK_AGAIN = "ask again"  # The table of the pairs that were judged before one of their records changed.
 
 _SIZES = select(RoundRow.size).filter_by(project_id=bindparam("project")).order_by(RoundRow.number)
 
@@ -49,6 +51,13 @@ def _represents(tx: Transaction) -> Floats:
             probes = tx.table(name)
             represents[locate(np.asarray(probes["code"]), pool_codes(tx))] = probes["represents"]
     return represents
+
+
+def to_ask_again(tx: Transaction) -> Mask:
+    """The pairs of changed records that had been judged, and are not yet back in the queue."""
+    if ASK_AGAIN not in tx.stamps:
+        return np.zeros(len(pool_codes(tx)), dtype=bool)
+    return Listed(np.asarray(tx.table(ASK_AGAIN)["code"])).holds(pool_codes(tx)) & ~pool_labels(tx).taken
 
 
 def round_sizes(tx: Transaction) -> list[int]:

@@ -1,5 +1,8 @@
 """A project's labels and their sampling design, in the form that scoring takes."""
 
+from dataclasses import fields, replace
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -12,10 +15,12 @@ from reviewapp.review.rounds import sampling_pool, served_rounds
 from reviewapp.sampling.weights import Design, weigh_labels
 from reviewapp.stats.mistakes import Votes
 from reviewapp.stats.model_assisted import LabelledSample
+from reviewapp.stats.pool import Labels, Positions
 from reviewapp.store.matchers import Matcher
 from reviewapp.store.pool import pool_codes, proposed
 from reviewapp.store.records import register
 from reviewapp.store.transaction import Transaction
+from reviewapp.store.updates import present_pairs, updates
 
 _INPUTS = ["labels", "pool", "features", "matchers", "records", "settings"]
 
@@ -25,7 +30,15 @@ def project_truth(tx: Transaction) -> ProjectTruth:
 
 
 def labelled_sample(tx: Transaction) -> LabelledSample:
-    return tx.cached("sample", _INPUTS, lambda: weigh_labels(_design(tx), pool_labels(tx).labels, votes(tx)))
+    """By position, for the queue. Estimates need `project_truth`, which leaves out what is gone."""
+    return tx.cached("sample", _INPUTS, lambda: _weigh(tx, pool_labels(tx).labels))
+
+
+def current_reviews(tx: Transaction) -> Positions:
+    """The records that were reviewed since the last update, and so against all the present ones."""
+    if not updates(tx) or (draws := record_draws(tx)) is None:
+        return reviewed_records(tx)
+    return np.sort(draws.records[draws.pool_sizes > updates(tx)[-1].pool_size])
 
 
 def votes(tx: Transaction) -> Votes | None:
@@ -52,32 +65,42 @@ def training_of(tx: Transaction, matcher: Matcher | None, declared: TrainedOn | 
     return Training(declared, state.train, state.labels >= 0, labelled_sample(tx).inclusion)
 
 
-def _design(tx: Transaction) -> Design:
-    hand_picked = pool_labels(tx).hand_picked
-    return Design(
-        sampling_pool(tx), served_rounds(tx), proposed(tx), hand_picked, record_draws(tx), tx.project.widened
+def _weigh(tx: Transaction, labels: Labels) -> LabelledSample:
+    state, records = pool_labels(tx), record_draws(tx)
+    if len(state.lapsed):  # Their draws were made, and gave every other pair its chance.
+        labels = labels.copy()
+        labels[state.lapsed] = Label.UNSURE
+    design = Design(
+        sampling_pool(tx), served_rounds(tx), proposed(tx), state.hand_picked, records, tx.project.widened
     )
+    return weigh_labels(design, labels, votes(tx))
 
 
 def _build(tx: Transaction) -> ProjectTruth:
-    state = pool_labels(tx)
+    state, is_present = pool_labels(tx), present_pairs(tx)
+    kept = slice(None) if is_present.all() else is_present
+
+    def of_present(sample: LabelledSample) -> LabelledSample:
+        parts = {field.name: getattr(sample, field.name) for field in fields(sample)}
+        arrays: dict[str, Any] = {n: part[kept] for n, part in parts.items() if isinstance(part, np.ndarray)}
+        return sample if is_present.all() else replace(sample, **arrays)
 
     def with_split_as(label: Label) -> LabelledSample:
         labels = state.labels.copy()
         labels[state.split] = label
-        return weigh_labels(_design(tx), labels, votes(tx))
+        return of_present(_weigh(tx, labels))
 
     return ProjectTruth(
         register=register(tx),
         link_type=tx.link_type,
-        pool=pool_codes(tx),
-        labels=state.labels,
-        sample=labelled_sample(tx),
+        pool=pool_codes(tx)[kept],
+        labels=state.labels[kept],
+        sample=of_present(labelled_sample(tx)),
         widened=tx.project.widened,
-        proposed=proposed(tx),
-        train=state.train,
-        split=state.split,
-        reviewed_records=reviewed_records(tx),
+        proposed=proposed(tx)[kept],
+        train=state.train[kept],
+        split=state.split - np.searchsorted(np.flatnonzero(~is_present), state.split),
+        reviewed_records=current_reviews(tx),
         name=tx.project.name,
         simulated=tx.project.simulated,
         split_samples=(with_split_as(Label.MATCH), with_split_as(Label.NON_MATCH))

@@ -17,7 +17,7 @@ from reviewapp.similarity.batches import in_parallel
 from reviewapp.similarity.blocking import Blocking
 from reviewapp.similarity.columns import read_columns
 from reviewapp.similarity.graph import Graph
-from reviewapp.similarity.text import Floats, Ints
+from reviewapp.similarity.text import Floats, Ints, Mask
 from reviewapp.similarity.vectors import cosines, gram_vectors
 from reviewapp.stats.pairs import Codes, decode, encode, locate
 
@@ -27,15 +27,23 @@ _SMALL_POOL = 2000  # So few pairs cost the estimates little, so none of them is
 
 
 def find_candidates(
-    records: pa.Table, source: Ints, link_type: LinkType, *, budget: int = 20, blocking: Sequence[str] = ()
+    records: pa.Table,
+    source: Ints,
+    link_type: LinkType,
+    *,
+    budget: int = 20,
+    blocking: Sequence[str] = (),
+    only: Mask | None = None,
 ) -> Codes:
     """The sorted codes of the pairs most worth reviewing: at most `budget` times as many as the records.
 
     Each of `blocking` is a field's name, or several joined by `+`; a pair must then agree on one of them.
+    With `only`, each pair has one of those records.
     """
     if budget < 1:
         raise InputError(f"The budget is {budget} pairs a record. Give a whole number of 1 or more.")
     size, across, reach = len(source), link_type == LinkType.LINK, max(budget, 10)
+    asking = np.ones(size, dtype=bool) if only is None else only
     columns = read_columns(records)
     keys = Blocking(blocking, columns)
     if not columns:
@@ -47,6 +55,7 @@ def find_candidates(
         codes = codes[np.diff(codes, prepend=-1) != 0]
         left, right = decode(codes)
         apart = source[left] != source[right] if across else left != right
+        apart &= asking[left] | asking[right]
         kept: Codes = codes[apart & keys.allows(left, right)]
         return kept
 
@@ -58,7 +67,9 @@ def find_candidates(
     ]
     codes = allowed(in_parallel(allowed, methods))
     sources = _searched_apart(source) if across else None
-    codes = allowed([codes, *neighbours.by_rare_grams(vectors, sources, *_effort(size, reach, codes))])
+    codes = allowed(
+        [codes, *neighbours.by_rare_grams(vectors, sources, *_effort(asking, reach, codes), only)]
+    )
     scores = cosines(vectors, *decode(codes))
 
     paths, strengths = _paths(Graph(size, *decode(codes), scores), reach, across)
@@ -68,7 +79,9 @@ def find_candidates(
 
     promise = _promise(Graph(size, *decode(codes), scores), locate(paths, codes), strengths)
     hopeful = len(codes) if blocking else max(int(np.sum(promise >= _HOPELESS)), _SMALL_POOL)
-    return np.sort(codes[np.argsort(-promise, kind="stable")[: min(hopeful, budget * size)]])
+    return np.sort(
+        codes[np.argsort(-promise, kind="stable")[: min(hopeful, budget * min(size, 2 * int(asking.sum())))]]
+    )
 
 
 def _searched_apart(source: Ints) -> list[Ints] | None:
@@ -77,13 +90,14 @@ def _searched_apart(source: Ints) -> list[Ints] | None:
     return [np.flatnonzero(source == number) for number in numbers] if len(numbers) <= 10 else None
 
 
-def _effort(size: int, reach: int, proposed: Codes) -> tuple[int, int]:
+def _effort(asking: Mask, reach: int, proposed: Codes) -> tuple[int, int]:
     """How many neighbours each record seeks by n-grams, and the work that it may spend on that.
 
     A small table can afford a full search. A large one gets a fixed amount for each record, and more where
     exact values and words left many records with no pair, as they do in free text.
     """
-    alone = np.mean(np.bincount(np.concatenate(decode(proposed)), minlength=size) == 0)
+    size = len(asking)
+    alone = np.mean(np.bincount(np.concatenate(decode(proposed)), minlength=size)[asking] == 0)
     count = reach * np.clip(max((36_000 / size) ** 2, alone), 0.15, 1)
     return int(count), int(max(15_000_000 / size, 120) * (1 + 15 * alone**2))
 

@@ -9,7 +9,7 @@ from sparse_dot_topn import sp_matmul_topn
 
 from reviewapp.similarity.batches import batches, thread_count
 from reviewapp.similarity.columns import Column, first_of_each, places_in_runs
-from reviewapp.similarity.text import Ints
+from reviewapp.similarity.text import Ints, Mask
 from reviewapp.similarity.vectors import frequencies, word_counts
 from reviewapp.stats.pairs import Codes, encode
 
@@ -30,12 +30,12 @@ def nearest(rows: csr_array, columns: csr_array, count: int) -> csr_array:
 
 
 def by_rare_grams(
-    vectors: csr_array, sources: Sequence[Ints] | None, count: int, allowance: int
+    vectors: csr_array, sources: Sequence[Ints] | None, count: int, allowance: int, only: Mask | None = None
 ) -> Iterator[Codes]:
     """Each record with its `count` nearest, by as many of its rarest n-grams as `allowance` pays for.
 
     An n-gram costs one for each record that has it. Given the records of several `sources`, each record
-    looks only in the others.
+    looks only in the others. With `only`, no other record looks.
     """
     everyone = np.arange(vectors.shape[0])
     for asking in [everyone] if sources is None else sources:
@@ -45,7 +45,8 @@ def by_rare_grams(
         itself = sources is None
         useful = (counts > itself) & (counts <= allowance)
         holders = index[:, useful].T.tocsr()
-        probes = vectors[:, useful] if itself else vectors[asking][:, useful]
+        asking = asking if only is None else asking[only[asking]]
+        probes = (vectors if len(asking) == len(everyone) else vectors[asking])[:, useful]
         for batch in batches(np.diff(probes.indptr) + 1):
             found = nearest(_affordable(probes[batch], holders, allowance), holders, count + itself).tocoo()
             yield encode(asking[batch][found.row], asked[found.col])

@@ -10,9 +10,10 @@ from sqlalchemy import delete, insert, select, update
 
 from reviewapp.domain import TrainedOn
 from reviewapp.errors import NotFoundError
+from reviewapp.keys.presence import among
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.store.models import MatcherRow, RecordTaskRow
-from reviewapp.store.records import register
+from reviewapp.store.records import present
 from reviewapp.store.transaction import Transaction
 
 
@@ -96,20 +97,16 @@ def drop_matcher(tx: Transaction, name: str) -> None:
 
 
 def matcher_output(tx: Transaction, matcher: Matcher) -> PairSet | ClusterSet:
-    def load() -> PairSet | ClusterSet:
-        table = tx.load(name)
-        columns: dict[str, Any] = {
-            n: table[n] if n == "rules" else np.asarray(table[n]) for n in table.column_names
-        }
-        if "distances" in columns:
-            columns |= {"scores": columns.pop("distances"), "lower_is_better": True}
-        if matcher.clustered:  # Records that came after it are in none of its clusters.
-            columns["clusters"] = np.pad(
-                columns["clusters"], (0, len(register(tx)) - len(table)), constant_values=-1
-            )
-        return (ClusterSet if matcher.clustered else PairSet)(
-            matcher.name, notes=tuple(matcher.notes), **columns
-        )
-
+    """What it says of the present records."""
     name = f"matcher/{matcher.name}"
-    return tx.cached(name, [name, "records"], load)
+    return tx.cached(name, [name, "records"], lambda: among(stored_output(tx, matcher), present(tx)))
+
+
+def stored_output(tx: Transaction, matcher: Matcher) -> PairSet | ClusterSet:
+    table = tx.load(f"matcher/{matcher.name}")
+    columns: dict[str, Any] = {
+        n: table[n] if n == "rules" else np.asarray(table[n]) for n in table.column_names
+    }
+    if "distances" in columns:
+        columns |= {"scores": columns.pop("distances"), "lower_is_better": True}
+    return (ClusterSet if matcher.clustered else PairSet)(matcher.name, notes=tuple(matcher.notes), **columns)

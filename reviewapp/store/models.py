@@ -166,6 +166,22 @@ class RoundRow(Base):
     size: Mapped[int]  # How many of its draws stand: fewer, once it is cut short.
 
 
+class UpdateRow(Base):
+    """An update of the records. `store/updates.py` says what its columns mean."""
+
+    __tablename__ = "updates"
+    id: Mapped[Id]
+    project_id: Mapped[ProjectId]
+    made_at: Mapped[datetime]
+    new: Mapped[int]
+    changed: Mapped[int]
+    gone: Mapped[int]
+    numbered: Mapped[int]
+    population: Mapped[int]
+    pool_size: Mapped[int]
+    figures: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+
+
 class ImportRow(Base):
     """An import of labels. Its rows wait in the bulk table `import/ID` until they are all judgements."""
 

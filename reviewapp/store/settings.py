@@ -25,6 +25,8 @@ class Settings:
     known_share: float = 0.0  # The share of tasks that are known-answer pairs.
     one_to_one: bool = False
     loan_minutes: float = 15.0
+    budget: int = 20  # With the next, how the built-in candidates of new records are found.
+    blocking: tuple[str, ...] = ()
     target_margin: float = 0.02
     targets: tuple[str, ...] = ()  # Requirements, such as "precision>=0.99".
 

@@ -28,6 +28,7 @@ JOBS = {
     ),
     "labels": lambda folder: Workspace(folder).project("tiny").import_labels("labels.csv"),
     "matcher": lambda folder: Workspace(folder).project("tiny").add_matcher("labels.csv"),
+    "update": lambda folder: Workspace(folder).project("tiny").update("records.csv", pairs="labels.csv"),
     "round": lambda folder: open_round(Workspace(folder).project("tiny")._store),
     "migration": migrate,
 }
@@ -67,7 +68,12 @@ def work(job, folder, write, delay):
 
 if __name__ == "__main__":
     # Forking a process that has loaded the libraries saves seconds a kill.
-    for module in ("reviewapp.importing.creating", "alembic.command", "pandas"):
+    for module in (
+        "reviewapp.importing.creating",
+        "reviewapp.importing.updating",
+        "alembic.command",
+        "pandas",
+    ):
         import_module(module)
     for line in sys.stdin:
         if not (child := os.fork()):

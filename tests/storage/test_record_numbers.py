@@ -1,10 +1,7 @@
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 from reviewapp import score
-from reviewapp.keys.inputs import Source
-from reviewapp.store.records import append_records
 
 pytestmark = pytest.mark.storage
 
@@ -17,8 +14,7 @@ def test_numbers_and_labels_stay_when_the_first_source_grows(workspace, tmp_path
     clusters = pd.DataFrame({"id": list("abcd"), "cluster_id": [1, 2, 1, 3]})
     project = workspace.create_project("p", records=sources, pairs=clusters, widen=False)
     project.judge(project.next_task("kim"), "match")
-    with project._store.write() as tx:
-        append_records(tx, 0, Source("n", pa.chunked_array([["e"]]), pa.table({"name": ["E"]})))
+    project.update({"n": pd.DataFrame({"id": list("abe"), "name": list("ABE")})})
 
     found = [project.records.get(number) for number in range(5)]
     assert [each.source + each.id + each.fields["name"] for each in found] == [
@@ -32,7 +28,7 @@ def test_numbers_and_labels_stay_when_the_first_source_grows(workspace, tmp_path
     assert project.records.find("n", "e").number == 4
     project.add_matcher(pairs := pd.DataFrame({"id_l": ["e"], "id_r": ["d"]}), name="later")
     project.judge(project.next_task("kim"), "match")
-    assert [{row.id_l, row.id_r} for row in project.truth().itertuples()] == [{"a", "c"}, {"d", "e"}]
+    assert [(row.id_l, row.id_r) for row in project.truth().itertuples()] == [("a", "c"), ("e", "d")]
     project.export(tmp_path / "p.truth")
     assert score(pairs, truth=tmp_path / "p.truth").counts == project.score("later").counts
     assert project.score().counts["fn"] == 1

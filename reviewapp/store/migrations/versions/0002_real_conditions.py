@@ -1,4 +1,4 @@
-"""Rounds and imports get tables, sources can grow, labels are rechecked, and matchers can be trained."""
+"""Rounds and imports get tables, records are updated, labels are rechecked, and matchers can be trained."""
 
 from collections import Counter
 
@@ -18,6 +18,7 @@ def upgrade() -> None:
     _record_draws()
     _training()
     _flag("matchers", "main")
+    _updates()
 
 
 def _project_id() -> sa.Column[int]:
@@ -127,3 +128,15 @@ def _training() -> None:
         UPDATE pairs AS p
         SET train = 0 = coalesce(
             (SELECT min(record_task_id) FROM judgements WHERE pair_id = p.id), id) % 2""")
+
+
+def _updates() -> None:
+    counts = ("new", "changed", "gone", "numbered", "population", "pool_size")
+    op.create_table(
+        "updates",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        _project_id(),
+        sa.Column("made_at", sa.DateTime(), nullable=False),
+        *(sa.Column(name, sa.Integer(), nullable=False) for name in counts),
+        sa.Column("figures", sa.JSON(), nullable=False),
+    )

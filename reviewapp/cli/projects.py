@@ -191,6 +191,8 @@ def _describe(overview: "Overview") -> Iterator[str]:
     yield f"{overview.name} ({overview.link_type}){', with SIMULATED answers' if overview.simulated else ''}"
     yield "Records: " + ", ".join(f"{size:,} in {source}" for source, size in overview.records.items())
     yield f"Pool:    {counts.pairs:,} pairs, reviewed in the {overview.order} order"
+    if overview.band:
+        yield f"Band:    {overview.band}"
     yield f"Labels:  {counts.labels:,} ({counts.matches:,} match, {counts.non_matches:,} non-match)"
     for what in ("unsure", "disputed", "skipped", "contradictions", "record_reviews"):
         if number := getattr(counts, what):

@@ -15,6 +15,7 @@ from reviewapp.formats.labels import Use
 from reviewapp.formats.links import read_links
 from reviewapp.importing.matchers import across_sources, pairs_for_pool
 from reviewapp.keys.inputs import Clusters, Pairs
+from reviewapp.keys.known import left_out_note
 from reviewapp.keys.numbering import number_links, number_rows
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, PairSet
@@ -74,9 +75,11 @@ def read_truth(tx: Transaction, given: TableInput, options: ReadOptions) -> Pair
 
 def number_labels(links: Pairs | Clusters, records: Register, link_type: LinkType, pool: Codes) -> Labelled:
     if isinstance(links, Pairs) and links.history is not None:
-        answered = np.asarray(links.history["answer"].is_valid())
-        codes = encode(*number_rows(links, records))[answered]
-        labelled = Labelled(codes, _checked_history(links.history.filter(answered)), links.notes)
+        one, other = number_rows(links, records)
+        known = (one >= 0) & (other >= 0)  # The others are an error, unless the user said to leave them out.
+        kept = known & np.asarray(links.history["answer"].is_valid())
+        notes = links.notes + (() if known.all() else (left_out_note(links.origin, known),))
+        labelled = Labelled(encode(one, other)[kept], _checked_history(links.history.filter(kept)), notes)
     else:
         labelled = _from_set(number_links(links, records), records, link_type, pool)
     left, right = decode(labelled.codes)

@@ -90,7 +90,7 @@ def update_project(
             if _changes_nothing(tx, draft):
                 return [*read, "The project has all this already. Nothing was changed."]
         if shown != (shown := list(draft.revision.changes.values())) and not confirm(notes):
-            return [*notes, "Nothing was changed."]
+            return [*notes, "Nothing has been changed."]
         with whole_labels(store) as tx:
             if tx.version(*_INPUTS) != seen:
                 continue

@@ -8,12 +8,14 @@ from reviewapp.evaluation.requirements import Check
 from reviewapp.report import wording
 from reviewapp.report.results import Score
 from reviewapp.review.adjudication import contradictions
+from reviewapp.review.band import Band, describe_band
 from reviewapp.review.history import status_counts
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.progress import answered, seconds_an_answer
 from reviewapp.review.record_reviews import reviewed_records
 from reviewapp.review.snapshot import labelled_sample
 from reviewapp.store.transaction import Transaction
+from reviewapp.store.updates import Update, present_pairs, updates
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,15 @@ class Overview:
     error_rate: float | None  # Of the reviewers' answers to pairs, as rechecks have measured it.
     mistakes: str  # That in words.
     matchers: list[MatcherStatus]
+    band: Band | None  # Under review.
+    updates: list[Update]
 
     def to_dict(self) -> dict[str, Any]:
         plain = {name: value for name, value in vars(self).items() if name != "counts"}
+        plain |= {
+            "band": self.band and asdict(self.band),
+            "updates": [each.to_dict() for each in self.updates],
+        }
         return {**plain, **asdict(self.counts), "matchers": [matcher.to_dict() for matcher in self.matchers]}
 
 
@@ -76,7 +84,7 @@ def overview(tx: Transaction, scores: list[Score]) -> Overview:
     settings, by_status, labels = tx.settings, status_counts(tx), pool_labels(tx).labels
     pace = seconds_an_answer(tx)
     counts = Counts(
-        pairs=len(labels),
+        pairs=int(present_pairs(tx).sum()),
         labels=by_status[Status.LABELLED],
         matches=int((labels == Label.MATCH).sum()),
         non_matches=int((labels == Label.NON_MATCH).sum()),
@@ -99,6 +107,8 @@ def overview(tx: Transaction, scores: list[Score]) -> Overview:
         seconds_an_answer=pace,
         error_rate=(rate := labelled_sample(tx).error_rate).measured,
         mistakes=wording.mistakes(rate),
+        band=describe_band(tx, band) if (band := settings.active_band) else None,
+        updates=updates(tx),
         matchers=[
             MatcherStatus(
                 s.name,

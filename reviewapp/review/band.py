@@ -35,9 +35,10 @@ def in_band(tx: Transaction) -> Mask:
 def describe_band(tx: Transaction, ends: tuple[float, float] | None) -> Band | None:
     """With no `ends`, the band of all scores. None if the main matcher has no scores."""
     scores = _scores(tx)
-    if scores is None or np.isnan(scores).all():
+    if scores is None or not np.isfinite(scores).any():
         return None
-    whole = float(np.nanmin(scores)), float(np.nanmax(scores))
+    finite = scores[np.isfinite(scores)]
+    whole = float(finite.min()), float(finite.max())
     low, high = ends or whole
     labels = pool_labels(tx).labels[(scores >= low) & (scores <= high)]
     return Band(low, high, len(labels), int(np.count_nonzero(labels >= 0)), *whole)

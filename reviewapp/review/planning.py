@@ -3,11 +3,20 @@
 import numpy as np
 from sqlalchemy import func, select
 
+from reviewapp.domain import Order
 from reviewapp.evaluation.training import fresh_sample
+from reviewapp.review.band import in_band
 from reviewapp.review.labels import ask_again, pool_labels
 from reviewapp.review.progress import outlook
 from reviewapp.review.record_reviews import reviewed_records
-from reviewapp.review.rounds import cut_short, in_band, round_count, sampling_pool, store_round, stored_rounds
+from reviewapp.review.rounds import (
+    cut_short,
+    round_count,
+    sampling_pool,
+    store_round,
+    stored_rounds,
+    to_ask_again,
+)
 from reviewapp.review.snapshot import labelled_sample, training_of, votes
 from reviewapp.sampling.rechecks import choose_rechecks
 from reviewapp.sampling.rounds import Round, plan_round
@@ -50,13 +59,17 @@ def _plan(tx: Transaction, at_least: int) -> Round | None:
         if not view.untrained and (fresh := fresh_sample(sample, training_of(tx, matcher), view.predicted)):
             sample = fresh
             break
+    order, band, rounds, again = tx.settings.order, in_band(tx), stored_rounds(tx), to_ask_again(tx)
+    # Labels that an update ended are asked for whole, as a band is, in turn with rounds that sample the rest.
+    if again.any() and order != Order.BAND and not (rounds and rounds[-1].order == Order.BAND):
+        order, band = Order.BAND, again
     return plan_round(
         pool,
         sample,
         taken,
-        stored_rounds(tx),
-        order=tx.settings.order,
-        band=in_band(tx),
+        rounds,
+        order=order,
+        band=band,
         at_least=at_least,
         # A script that asks only for pairs leaves the record reviews far behind their share.
         with_records=tx.settings.mixes_records and len(reviewed_records(tx)) * 20 > sample.answers,

@@ -21,6 +21,7 @@ from reviewapp.review.snapshot import project_truth, training_of
 from reviewapp.store.matchers import Matcher, matcher_output, matchers
 from reviewapp.store.models import RecordTaskRow, TaskRow
 from reviewapp.store.transaction import ProjectStore, Transaction
+from reviewapp.store.updates import present_pairs
 
 FEWEST_TO_TELL = 50  # From fewer answers, the number still needed can come out several times too large.
 PACE_WINDOW = 200  # The latest tasks of each kind that the team's pace is taken over.
@@ -129,6 +130,7 @@ def _basis(tx: Transaction, rounds: int) -> str:
 def _answers_needed(tx: Transaction, matcher: Matcher) -> int | None:
     output = as_output(matcher_output(tx, matcher))
     assessment = Assessment(output, project_truth(tx).truth, choose_threshold(output, matcher.threshold))
-    estimate = allow_for_training(assessment, training_of(tx, matcher)).confusion.estimate
+    training = training_of(tx, matcher).among(present_pairs(tx))
+    estimate = allow_for_training(assessment, training).confusion.estimate
     needed = estimate.labels_needed(tx.settings.target_margin) if estimate else None
     return None if needed and answered(tx) < FEWEST_TO_TELL else needed

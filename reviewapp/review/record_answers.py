@@ -1,13 +1,13 @@
 """What a record review does to its reviewer's judgements, and how that is taken back."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Select, bindparam, select, union
 
-from reviewapp.domain import Answer, Kind
+from reviewapp.domain import Answer, Kind, LinkType
 from reviewapp.review import judgements
 from reviewapp.review.judgements import NewJudgement, Vote
 from reviewapp.review.labels import IS_RULING, IS_VOTE, pair_ids
@@ -55,6 +55,8 @@ def store(tx: Transaction, loan: Loan, picked: list[int], others: Sequence[int],
     entity = [loan.record, *picked]
     votes = _votes(tx, loan, _VOTES_ABOUT, records=entity)
     answers = {_ends(loan.record, other): Answer.NON_MATCH for other in others}
+    if loan.matcher is not None:  # A split parts each record that stays from each that does not.
+        answers |= dict.fromkeys(_between(tx, picked, others), Answer.NON_MATCH)
     answers |= dict.fromkeys(_matches(tx, loan.record, picked), Answer.MATCH)
     new = {ends: said for ends, said in answers.items() if _replaces(loan, ends, said, votes.get(ends))}
     own = _votes(tx, loan, _OF_REVIEW)
@@ -89,6 +91,12 @@ def _matches(tx: Transaction, number: int, picked: list[int]) -> list[Ends]:
         zip(*decode(codes), strict=True) for codes in register(tx).inside(entity, tx.link_type).batches()
     )
     return [*(_ends(number, other) for other in picked), *((int(a), int(b)) for a, b in chain(*implied))]
+
+
+def _between(tx: Transaction, picked: Sequence[int], others: Sequence[int]) -> list[Ends]:
+    source, across_only = register(tx).source, tx.link_type == LinkType.LINK
+    pairs = product(picked if len(picked) < ALL_PAIRS_LIMIT else [], others)
+    return [_ends(one, other) for one, other in pairs if not across_only or source[one] != source[other]]
 
 
 def _replaces(loan: Loan, ends: Ends, said: Answer, vote: Vote | None) -> bool:

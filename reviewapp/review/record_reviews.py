@@ -24,7 +24,7 @@ from reviewapp.sampling.records import LISTED, RecordDraws
 from reviewapp.store.matchers import find_matcher, matcher_output
 from reviewapp.store.models import RecordTaskRow, SetAsideRow, now
 from reviewapp.store.pool import pool_codes
-from reviewapp.store.records import blank, record, register
+from reviewapp.store.records import blank, present, record, register
 from reviewapp.store.transaction import ProjectStore, Transaction
 
 LIKELY = 20
@@ -91,6 +91,7 @@ class RecordLoans(Loans):
         said, is_blank = record_answers.present_answers(self.tx, loan), blank(self.tx)
         undone = [] if loan.state == TaskState.ANSWERED else loan.picked
         picked = sorted({*undone, *(other for other in said if said[other] == Answer.MATCH)})
+        picked = [other for other in picked if present(self.tx)[other]]
         unsure = sorted(other for other in said if said[other] == Answer.UNSURE)
         # Nobody could tell a blank record from a non-match, so it is not offered.
         offered = [number for number in [*loan.shown, *loan.picked] if not is_blank[number]]
@@ -238,7 +239,9 @@ def _choose(tx: Transaction, reviewer_id: int, matcher: str | None) -> tuple[int
     clusters = np.where(done | np.isin(output.clusters, output.clusters[blocked]), -1, output.clusters)
     crowded = (clusters >= 0) & (np.bincount(clusters + 1)[clusters + 1] > 1)
     # From the other end, or this would show the matcher's answer for the records under random review.
-    for number in order[crowded[order]][::-1]:
+    waiting = order[crowded[order]][::-1]
+    begun = np.isin(clusters[waiting], output.clusters[done & ~blank(tx)])  # The rest of a split one is next.
+    for number in np.append(waiting[begun], waiting[~begun]):
         if len(rest := np.flatnonzero((clusters == clusters[number]) & pairable(tx, number))):
             return int(number), rest[:CLUSTER_SHOWN].tolist()
     return None

@@ -16,8 +16,9 @@ from reviewapp.similarity.differences import FieldComparison, compare_records
 from reviewapp.similarity.rarity import Rarity
 from reviewapp.similarity.search import RecordSearch
 from reviewapp.store.pool import pool_codes, positions_in_pool, proposed, stored_features
-from reviewapp.store.records import blank, record, register, shown_table
+from reviewapp.store.records import blank, present, record, register, shown_table
 from reviewapp.store.transaction import ProjectStore, Transaction
+from reviewapp.store.updates import present_pairs
 
 T = TypeVar("T")
 KEPT_LATELY = 100
@@ -124,9 +125,8 @@ def partners(tx: Transaction, number: int, limit: int) -> list[int]:
 def candidate_lists(tx: Transaction) -> CandidateLists:
     def build() -> CandidateLists:
         alike = stored_features(tx)[:, 0]
-        return CandidateLists(
-            pool_codes(tx)[: len(alike)], proposed(tx)[: len(alike)], alike, len(register(tx))
-        )
+        candidate = proposed(tx) & present_pairs(tx)
+        return CandidateLists(pool_codes(tx)[: len(alike)], candidate[: len(alike)], alike, len(register(tx)))
 
     # Pairs that join the pool by being labelled are no candidates, so they change nothing here.
     return tx.cached("candidate lists", ["features", "matchers", "records"], build)
@@ -137,9 +137,9 @@ def pairable(tx: Transaction, number: int) -> NDArray[np.bool_]:
     source = register(tx).source
     allowed: NDArray[np.bool_] = (source != source[number]) | (tx.link_type != LinkType.LINK)
     allowed[number] = False
-    return allowed
+    return allowed & present(tx)
 
 
 def search(tx: Transaction, text: str, beside: int | None, limit: int) -> list[int]:
     index = tx.cached("search", ["records", "settings"], lambda: RecordSearch(shown_table(tx)))
-    return index.find(text, limit, among=None if beside is None else pairable(tx, beside))
+    return index.find(text, limit, among=present(tx) if beside is None else pairable(tx, beside))

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, delete, exists, insert, select, update
 from reviewapp.domain import Order, Status
 from reviewapp.evaluation.outputs import predicts, scores_of
 from reviewapp.keys.sets import PairSet
-from reviewapp.review.band import in_band as in_band
+from reviewapp.review.band import in_band
 from reviewapp.review.labels import QUEUED, enqueue, pool_labels
 from reviewapp.review.loans import under_review
 from reviewapp.sampling.rounds import Round

@@ -22,6 +22,7 @@ from reviewapp.web import (
     adjudication,
     api,
     auth,
+    decision,
     erasing,
     exports,
     history,
@@ -34,12 +35,14 @@ from reviewapp.web import (
     review,
     settings,
     team,
+    updating,
 )
 from reviewapp.workspace import Workspace
 
 PAGES = (
     adjudication,
     auth,
+    decision,
     erasing,
     exports,
     history,
@@ -52,6 +55,7 @@ PAGES = (
     review,
     settings,
     team,
+    updating,
 )
 
 # The project's tabs: label, endpoint, and whether reviewers have it too.

@@ -23,4 +23,5 @@ def known_rows(links: Pairs | Clusters, known: NDArray[np.bool_]) -> Pairs | Clu
 
 def left_out_note(origin: str, known: NDArray[np.bool_]) -> str:
     left_out = np.count_nonzero(~known)
-    return f"{origin}: left out {left_out:,} of {len(known):,} rows ({left_out / len(known):.1%}), for unknown ids."
+    share = f"{left_out:,} of {len(known):,} rows ({left_out / len(known):.1%})"
+    return f"{origin}: left out {share}, for unknown ids."

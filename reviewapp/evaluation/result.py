@@ -259,8 +259,23 @@ class Evaluation:
             return Check(requirement, figure, Verdict.MORE_LABELS, "on labels that are no random sample")
         if unsampled:
             return Check(requirement, figure, verdict, "on the labelled pairs only")
+        project = self.assessment.truth.project
+        is_target = project is not None and requirement in map(Requirement.parse, project.targets)
+        if (
+            is_target
+            and verdict is Verdict.MET
+            and requirement.judge(self._for_stopping(key)) is not Verdict.MET
+        ):
+            return Check(requirement, figure, Verdict.MORE_LABELS, "too close to the target to stop yet")
         bound = ", so an upper bound" if self.assessment.is_upper_bound else ""
         return Check(requirement, figure, verdict, f"within the pool{bound}" if limited else None)
+
+    def _for_stopping(self, key: str) -> Interval:
+        """People stop as soon as a target reads "met", so that takes more than one look's 95%."""
+        as_blocking = {"pairs_completeness": "recall", "pairs_quality": "precision"}
+        confusion = self.assessment.candidates if key in as_blocking else self.assessment.confusion
+        formula = FORMULAS.get(as_blocking.get(key, key)) or f_beta(self.beta)
+        return confusion.estimate.for_stopping.measure(formula) if confusion.estimate else self.measure(key)
 
     def to_dict(self) -> dict[str, Any]:
         assessment, estimate = self.assessment, self.assessment.confusion.estimate

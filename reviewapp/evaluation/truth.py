@@ -45,6 +45,7 @@ class ProjectTruth:
     simulated: bool = False  # Some labels came from a simulation, and no person gave them.
     # The sample as it would be with every split pair a match, and a non-match.
     split_samples: "tuple[LabelledSample, LabelledSample] | None" = None
+    targets: tuple[str, ...] = ()  # Those that a live project watches, round after round.
     checksum: str | None = None  # Of the frozen file that it was read from.
 
     @property

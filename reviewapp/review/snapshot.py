@@ -102,6 +102,7 @@ def _build(tx: Transaction) -> ProjectTruth:
         split=state.split - np.searchsorted(np.flatnonzero(~is_present), state.split),
         reviewed_records=current_reviews(tx),
         name=tx.project.name,
+        targets=tx.settings.targets,
         simulated=tx.project.simulated,
         split_samples=(with_split_as(Label.MATCH), with_split_as(Label.NON_MATCH))
         if len(state.split)

@@ -154,3 +154,10 @@ def test_a_csv_truth_set_spans_the_unsure_pairs_as_the_project_does(
     assert set(pd.read_csv(out).label) == {0, 1} and theirs.basis == "estimated"
     for key in ("precision", "recall", "f1"):
         assert theirs.measure(key).low <= ours.measure(key).low + 0.01
+
+
+def test_a_target_that_the_interval_only_just_meets_is_not_yet_met(labelled):
+    targets = [f"f1>={labelled.score().f1.low - gap}" for gap in (0.0001, 0.1)]
+    assert [check.verdict for check in labelled.score().check(targets)] == ["met", "met"]
+    labelled.configure(targets=targets)
+    assert [check.verdict for check in labelled.status().matchers[0].checks] == ["more labels needed", "met"]

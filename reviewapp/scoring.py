@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Unpack
 
+import numpy as np
 import pyarrow as pa
 
 from reviewapp.domain import LinkType
@@ -18,6 +19,7 @@ from reviewapp.evaluation.truth import ProjectTruth
 from reviewapp.formats.records import RecordsInput, read_records
 from reviewapp.keys.inputs import Source
 from reviewapp.keys.numbering import choose_threshold
+from reviewapp.keys.presence import has_key, rows_in
 from reviewapp.keys.register import Register
 from reviewapp.report.results import Comparison, Score
 from reviewapp.tables.options import ReadOptions, check_options
@@ -136,8 +138,11 @@ def _score_files(
 def _fields(sources: Sequence[Source], register: Register) -> pa.Table:
     from reviewapp.similarity.fields import align_fields, unify
 
-    given = Register.of(sources)
-    if given.sizes != register.sizes or not given.ids.equals(register.ids):
+    tables, given = [source.fields for source in sources], Register.of(sources)
+    values = unify(tables, align_fields(tables))
+    if given.sizes == register.sizes and given.ids.equals(register.ids):
+        return values
+    rows = rows_in(given, register)  # A frozen project's numbers follow its updates, and not any one file.
+    if rows.null_count > np.count_nonzero(~has_key(register)):
         raise InputError("These are not the frozen project's records. Give the same files in the same order.")
-    tables = [source.fields for source in sources]
-    return unify(tables, align_fields(tables))
+    return values.take(rows)

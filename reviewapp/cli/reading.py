@@ -36,6 +36,7 @@ _VALUES = {
 _FLAGS = {
     "row_ids": "Use row numbers, from 0, as the records' ids.",
     "lower_is_better": "The scores are distances: a pair matches at the threshold or below.",
+    "known_only": "Leave out the rows that have an unknown id, and say how many.",
     "whole_entities": "The truth's records match no others, even those that it does not list.",
 }
 

@@ -140,7 +140,9 @@ def draft(request: Request, progress: Progress) -> Draft:
         "seed": seed,
         "widened": widened,
         "sources": [describe(source, hidden[source.name]) for source in sources],
-        "settings": asdict(Settings(fields=tuple(fields))),
+        "settings": asdict(
+            Settings(fields=tuple(fields), budget=request.budget, blocking=tuple(request.blocking))
+        ),
     }
     return Draft(row, [source.name for source in sources], tables, matcher, labelled, notes)
 

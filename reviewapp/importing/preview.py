@@ -22,8 +22,9 @@ from reviewapp.keys.sets import ClusterSet, infer_link_type
 from reviewapp.stats.pair_groups import NO_PAIRS
 from reviewapp.stats.pairs import Codes
 from reviewapp.store.pool import pool_codes
-from reviewapp.store.records import sources
+from reviewapp.store.records import register, sources
 from reviewapp.store.transaction import ProjectStore
+from reviewapp.store.updates import present_pairs
 from reviewapp.tables.options import ReadOptions
 from reviewapp.tables.reading import TableInput, open_table
 from reviewapp.tables.table import Table
@@ -79,6 +80,7 @@ def preview_links(
     records: Sequence[Source] = (),
     link_type: LinkType | None = None,
     pool: Codes = NO_PAIRS.codes,
+    numbering: Register | None = None,  # Of the pool.
 ) -> Preview:
     with _previewing() as preview:
         preview.show(table := open_table(given, options, use))
@@ -89,13 +91,14 @@ def preview_links(
         preview.links = links = read_links(given, options, records=records, use=use)
         preview.sources, preview.notes = () if records else links.records, list(links.notes[1:])
         if known := records or links.records:
-            _count(preview, links, use, Register.of(known), link_type, pool)
+            _count(preview, links, use, numbering or Register.of(known), link_type, pool)
     return preview
 
 
 def preview_import(store: ProjectStore, given: TableInput, options: ReadOptions, use: Use) -> Preview:
     with store.read() as tx:
-        return preview_links(given, options, use, sources(tx), tx.link_type, pool_codes(tx))
+        pool = pool_codes(tx)[present_pairs(tx)]
+        return preview_links(given, options, use, sources(tx), tx.link_type, pool, register(tx))
 
 
 def _count(

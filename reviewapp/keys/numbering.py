@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reviewapp.domain import counted
 from reviewapp.errors import InputError, Remedy
 from reviewapp.keys.inputs import Clusters, Pairs
+from reviewapp.keys.known import known_rows
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import EXAMPLES, ClusterSet, PairSet, cluster_set, pair_set
 from reviewapp.keys.sources import Members, Placement, place
@@ -35,12 +37,13 @@ def number_rows(pairs: Pairs, register: Register) -> tuple[Integers, Integers]:
 def number_coded(
     file: Coded, vocabulary: Vocabulary, register: Register
 ) -> tuple[list[Integers], tuple[str, ...]]:
-    """Record numbers side by side, and notes."""
+    """Record numbers side by side, and notes. With the option `known_only`, an unknown key is -1."""
     numbers = np.full((len(register.names), len(vocabulary.ids)), -1, dtype=np.int32)
     numbers[register.source, vocabulary.of_records] = np.arange(len(register))
     placement = place(file, Members(register.names, numbers >= 0, complete=True))
     sides: list[Integers] = [numbers[at] for at in zip(placement.sources, file.words, strict=True)]
-    if any((side < 0).any() for side in sides):
+    known = _known(sides)
+    if not known.all() and not (known.any() and file.links.file.told.get("known_only")):
         raise _unknown_keys(file, placement, sides, vocabulary, register)
     return sides, placement.notes
 
@@ -49,9 +52,15 @@ def to_set(
     file: Coded, sides: Sequence[Integers], notes: tuple[str, ...], register: Register
 ) -> PairSet | ClusterSet:
     links = replace(file.links, notes=file.links.notes + notes)
+    if not (known := _known(sides)).all():
+        links, sides = known_rows(links, known), [side[known] for side in sides]
     if isinstance(links, Pairs):
         return pair_set(links, sides[0], sides[1], register)
     return cluster_set(links, sides[0], register)
+
+
+def _known(sides: Sequence[Integers]) -> NDArray[np.bool_]:
+    return (sides[0] >= 0) & (sides[-1] >= 0)
 
 
 def _unknown_keys(
@@ -76,6 +85,7 @@ def _unknown_keys(
         "records, with the same id column.",
         *[file.links.file.remedy("If ids are whole numbers, however they are spelled", ids_are="numbers")]
         * is_respelled,
+        *[Remedy("To leave out the rows that have them", known_only=True)] * bool(_known(sides).any()),
     )
 
 

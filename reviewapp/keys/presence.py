@@ -25,6 +25,15 @@ def has_key(register: Register) -> Mask:
     return np.asarray(pc.not_equal(register.ids, NO_ID))
 
 
+def rows_in(given: Register, register: Register) -> pa.ChunkedArray:
+    """The number in `given` of each record of `register`, or null. Sources go by their order."""
+    ours, theirs = (
+        pc.binary_join_element_wise(pa.array(each.source).cast(pa.string()), each.ids, ":")
+        for each in (register, given)
+    )
+    return pc.index_in(ours, theirs.combine_chunks())
+
+
 def both(records: Mask, codes: Codes) -> Mask:
     """Whether each pair has both its records among these."""
     left, right = decode(codes)

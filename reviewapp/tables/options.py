@@ -42,6 +42,7 @@ class ReadOptions(TypedDict, total=False):
     row_ids: Flag
     lower_is_better: Flag
     whole_entities: Flag
+    known_only: Flag
 
 
 def check_options(options: Mapping[str, object]) -> None:

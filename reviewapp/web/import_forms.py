@@ -37,6 +37,7 @@ LABELS = {
     "reviewer_column": "Reviewer",
     "lower_is_better": "Lower scores are better",
     "whole_entities": "It holds whole entities",
+    "known_only": "Leave out unknown ids",
     "label_words": "Label words",
     "ids_are": "Ids are",
     "missing": "Missing values",
@@ -114,6 +115,7 @@ class LinksForm(FileForm):
     reviewer_column = _column("reviewer_column")
     label_words = _text("label_words", "For a match, a non-match and unsure, with commas.")
     lower_is_better = BooleanField(LABELS["lower_is_better"], description="As for distances.")
+    known_only = BooleanField(LABELS["known_only"], description="Their rows are counted, and not read.")
     whole_entities = BooleanField(LABELS["whole_entities"], description="Its records match no others.")
 
 

@@ -5,11 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack, overload
+
+import pyarrow as pa
 
 from reviewapp.accounts.team import Team
 from reviewapp.domain import LinkType, Progress, RecordKey, RecordTask, Split, Task, TrainedOn, no_progress
 from reviewapp.errors import InputError
+from reviewapp.evaluation.study import Study
 from reviewapp.exporting import export
 from reviewapp.exporting.pairs import pool_pairs
 from reviewapp.formats.labels import Use
@@ -29,12 +33,13 @@ from reviewapp.review.queue import Planner, Queue
 from reviewapp.review.record_reviews import RecordReviews
 from reviewapp.review.records import RecordLookup
 from reviewapp.review.snapshot import project_truth, training_of
+from reviewapp.review.study import study
 from reviewapp.scoring import evaluate
 from reviewapp.store import erasing
 from reviewapp.store.copying import copy_project
 from reviewapp.store.matchers import Matcher, find_matcher, matcher_output, matchers
 from reviewapp.store.pool import Positions
-from reviewapp.store.records import SourceInfo, source_infos
+from reviewapp.store.records import SourceInfo, hidden_table, source_infos
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.updates import MatcherFigures, Update, present_pairs, updates
@@ -343,7 +348,7 @@ class Project:
             name, output = default_name(given, set()), read_output(tx, given, options)
         declared = TrainedOn(trained_on) if trained_on else None
         training = training_of(tx, given if isinstance(given, Matcher) else stored_as(tx, output), declared)
-        return evaluate(
+        score = evaluate(
             output,
             project_truth(tx),
             training.among(present_pairs(tx)),
@@ -352,3 +357,13 @@ class Project:
             beta=beta,
             values=self.records.table,
         )
+        return replace(score, hidden=self._hidden_table, describe_study=self._study)
+
+    def _hidden_table(self) -> pa.Table:
+        with self._store.read() as tx:
+            return hidden_table(tx)
+
+    def _study(self) -> Study:
+        work = self.quality.report()
+        with imports.whole_labels(self._store) as tx:
+            return study(tx, work)

@@ -108,12 +108,18 @@ class _Request:
         }
         return given | self.options
 
-    def finish(self, result: "Score | Comparison", scores: "Sequence[Score]", more: "_Further") -> None:
+    def finish(
+        self,
+        result: "Score | Comparison",
+        scores: "Sequence[Score]",
+        more: "_Further",
+        by: Sequence[str] = (),
+    ) -> None:
         from reviewapp.report.text import describe_check
 
         checks = [(score, check) for score in scores for check in score.check(self.requirements)]
         if self.report:
-            result.save_report(self.report, values=self.values, requirements=self.requirements)
+            result.save_report(self.report, values=self.values, requirements=self.requirements, by=by)
             click.echo(f"Wrote {self.report}", err=True)
         verdicts = [f"{score.name}: " * (len(scores) > 1) + describe_check(check) for score, check in checks]
         if self.as_json:
@@ -182,7 +188,7 @@ def score(
 
         write_table(result.error_table(), errors)
         click.echo(f"Wrote {errors}", err=True)
-    request.finish(result, [result], more)
+    request.finish(result, [result], more, by)
 
 
 def _further(result: "Score", by: Sequence[str], curves: bool, precision: float | None) -> _Further:

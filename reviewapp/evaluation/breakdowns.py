@@ -1,29 +1,30 @@
 """The measures for parts of the records, to show whom a matcher fails."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from itertools import combinations_with_replacement
+from math import hypot
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reviewapp.domain import Interval
 from reviewapp.errors import InputError
 from reviewapp.evaluation.assessment import Assessment, Confusion, Figures
+from reviewapp.evaluation.groups import grouped, is_missing
 from reviewapp.keys.sets import ClusterSet
 from reviewapp.stats.clusters import Integers
 from reviewapp.stats.measures import FORMULAS, UNDEFINED
 from reviewapp.stats.pair_groups import Listed
 from reviewapp.stats.pairs import decode
-from reviewapp.tables.arrays import distinct
 
 BY_SOURCES = "source pair"
 BY_RULE = "rule"
 BY_MISSING = "missing fields"
 FIELD_PREFIX = "field:"  # For a field that has one of the names above.
-MOST_VALUES = 15
+KINDS = (BY_MISSING, BY_SOURCES, BY_RULE)
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,11 @@ class GroupResult:
     precision: Interval
     recall: Interval
     f1: Interval
+    differences: dict[str, Interval]  # Each of the three, less that of all the pairs outside this group.
 
 
 def break_down(assessment: Assessment, by: str, values: pa.Table | None) -> list[GroupResult]:
-    """A pair counts for the value of either of its records, so it can be in two parts."""
+    """By one of the kinds above."""
     confusion = assessment.confusion
     if by == BY_SOURCES:
         return list(_by_sources(confusion))
@@ -48,28 +50,12 @@ def break_down(assessment: Assessment, by: str, values: pa.Table | None) -> list
         return _by_rule(assessment)
     if values is None:
         raise InputError(f"A breakdown by {by!r} needs the records: give them with --records.")
-    if by == BY_MISSING:
-        return list(_by_missing(confusion, values))
-    name = by.removeprefix(FIELD_PREFIX)
-    if name not in values.column_names:
-        choices = ", ".join([*values.column_names, BY_MISSING, BY_SOURCES, BY_RULE])
-        raise InputError(f"There is no field {name!r} to break the figures down by. Use one of: {choices}.")
-    return _by_record_groups(confusion, *_commonest(values[name]))
+    return list(_by_missing(confusion, values))
 
 
-def _commonest(column: pa.ChunkedArray) -> tuple[Integers, list[str]]:
-    """Each row's group, and the groups' names: the commonest values, then the rest, then the missing."""
-    if pa.types.is_list(column.type):
-        column = pc.binary_join(column, "; ")
-    texts, words = distinct(column)
-    blank = pc.fill_null(pc.equal(texts, ""), True).to_numpy(zero_copy_only=False)
-    sizes = np.where(blank, 0, np.bincount(words, minlength=len(texts)))
-    ranking = pa.table({"size": sizes, "text": texts})
-    order = pc.select_k_unstable(ranking, MOST_VALUES, [("size", "descending"), ("text", "ascending")])
-    top = np.array([at for at in order.to_pylist() if sizes[at]], dtype=np.int64)
-    groups = np.where(blank, len(top) + 1, len(top)).astype(np.int8)
-    groups[top] = np.arange(len(top))
-    return groups[words], [*texts.take(top).to_pylist(), "(other values)", "(missing)"]
+def by_value(assessment: Assessment, column: pa.ChunkedArray) -> list[GroupResult]:
+    """A pair counts for the value of either of its records, so it can be in two parts."""
+    return _by_record_groups(assessment.confusion, *grouped(column))
 
 
 class _Tallies:
@@ -95,11 +81,27 @@ def _part(
     confusion: Confusion, name: str, counts: list[int], within: NDArray[np.bool_] | None
 ) -> GroupResult:
     tp, fp, fn = counts
-    figures: Figures = confusion.from_counts(tp, fp, fn, None)
+    own: Figures = confusion.from_counts(tp, fp, fn, None)
+    rest: Figures = confusion.from_counts(
+        confusion.tp.count - tp, confusion.fp.count - fp, confusion.fn.count - fn, None
+    )
     if confusion.sample and within is not None and tp + fp + fn:
-        figures = confusion.sample.estimator.breakdown(confusion.in_sample, ~within, 1)[0]
-    return GroupResult(
-        name, tp, fp, fn, *(figures.measure(FORMULAS[key]) for key in ("precision", "recall", "f1"))
+        own, rest = confusion.sample.estimator.breakdown(confusion.in_sample, ~within, 2)
+    figures = {key: own.measure(FORMULAS[key]) for key in ("precision", "recall", "f1")}
+    gaps = {key: _difference(figure, rest.measure(FORMULAS[key])) for key, figure in figures.items()}
+    return GroupResult(name, tp, fp, fn, differences=gaps, **figures)
+
+
+def _difference(one: Interval, other: Interval) -> Interval:
+    """Of two independent figures, by Newcombe's method of squaring and adding the intervals' arms."""
+    if None in (ends := [*astuple(one), *astuple(other)]):
+        return UNDEFINED
+    value, low, high, other_value, other_low, other_high = ends
+    gap = value - other_value
+    return Interval(
+        gap,
+        gap - hypot(value - low, other_high - other_value),
+        gap + hypot(high - value, other_value - other_low),
     )
 
 
@@ -122,8 +124,7 @@ def _by_sources(confusion: Confusion) -> Iterator[GroupResult]:
 
 def _by_missing(confusion: Confusion, values: pa.Table) -> Iterator[GroupResult]:
     for name, column in zip(values.column_names, values.columns, strict=True):
-        lengths = pc.list_value_length(column) if pa.types.is_list(column.type) else pc.binary_length(column)
-        missing = pc.fill_null(pc.equal(lengths, 0), True).to_numpy().astype(np.int8)
+        missing = is_missing(column).astype(np.int8)
         if missing.any() and _has_pairs(
             part := _Tallies(confusion, missing, 2).touching(f"{name} missing", 1)
         ):
@@ -135,7 +136,7 @@ def _by_rule(assessment: Assessment) -> list[GroupResult]:
     output, confusion = assessment.output, assessment.confusion
     if output.rules is None:
         raise InputError(f"{output.origin} has no column that names the rule behind each pair.")
-    groups, names = _commonest(output.rules)
+    groups, names = grouped(output.rules, banded=False)
     if isinstance(output, ClusterSet):
         return _by_record_groups(confusion, groups, names)
     listed, groups = Listed(output.codes), np.append(groups, len(names))
@@ -148,8 +149,7 @@ def _by_rule(assessment: Assessment) -> list[GroupResult]:
         _part(confusion, name, [int(tp[at]), int(fp[at]), 0], None if in_sample is None else in_sample == at)
         for at, name in enumerate(names)
     )
+    unknown: dict[str, Any] = {"recall": UNDEFINED, "f1": UNDEFINED}
     return [
-        GroupResult(p.name, p.tp, p.fp, None, p.precision, UNDEFINED, UNDEFINED)
-        for p in parts
-        if _has_pairs(p)
+        replace(p, fn=None, differences=p.differences | unknown, **unknown) for p in parts if _has_pairs(p)
     ]

@@ -12,7 +12,16 @@ from reviewapp.domain import Basis, Interval
 from reviewapp.errors import InputError
 from reviewapp.evaluation import listing
 from reviewapp.evaluation.assessment import Assessment, Figures
-from reviewapp.evaluation.breakdowns import BY_MISSING, BY_RULE, BY_SOURCES, GroupResult, break_down
+from reviewapp.evaluation.breakdowns import (
+    BY_MISSING,
+    BY_RULE,
+    BY_SOURCES,
+    FIELD_PREFIX,
+    KINDS,
+    GroupResult,
+    break_down,
+    by_value,
+)
 from reviewapp.evaluation.entities import (
     RecordReview,
     WrongCluster,
@@ -22,6 +31,7 @@ from reviewapp.evaluation.entities import (
 )
 from reviewapp.evaluation.glossary import CLUSTERS, LIMITED_BY_THE_POOL, MEASURES
 from reviewapp.evaluation.requirements import Check, Requirement, Verdict
+from reviewapp.evaluation.study import Linkage, LinkedGroup, Study
 from reviewapp.evaluation.thresholds import Sweep, sweep
 from reviewapp.keys.numbering import choose_threshold
 from reviewapp.stats.clusters import ClusterAgreement
@@ -49,6 +59,8 @@ class Evaluation:
     assessment: Assessment
     beta: float = 1.0
     values: Callable[[], pa.Table] | None = None  # The visible fields, by record number.
+    hidden: Callable[[], pa.Table] | None = None  # Likewise those that reviewers do not see.
+    describe_study: Callable[[], Study] | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.beta < 1e6:
@@ -236,8 +248,40 @@ class Evaluation:
         return [by for by, possible in applies.items() if possible]
 
     def breakdown(self, by: str) -> list[GroupResult]:
-        """By a field's name, "missing fields", "source pair" or "rule"."""
-        return break_down(self.assessment, by, None if by in (BY_SOURCES, BY_RULE) else self.fields)
+        """By a field's name, hidden or not, or by "missing fields", "source pair" or "rule"."""
+        if by in KINDS:
+            return break_down(self.assessment, by, self.fields if by == BY_MISSING else None)
+        return by_value(self.assessment, self._column(by))
+
+    @cached_property
+    def study(self) -> Study | None:
+        """How the labels were made. Only a project knows."""
+        return self.describe_study() if self.describe_study else None
+
+    @cached_property
+    def linkage(self) -> Linkage | None:
+        """None unless all the records are known."""
+        return Linkage(self.assessment) if self.assessment.truth.records_known else None
+
+    def linked_by(self, field: str) -> list[LinkedGroup]:
+        """Linked against unlinked records, by the values of a field."""
+        column = self._column(field)
+        return self.linkage.by_value(column) if self.linkage else []
+
+    @cached_property
+    def hidden_fields(self) -> pa.Table:
+        return self.hidden() if self.hidden else pa.table({})
+
+    def _column(self, by: str) -> pa.ChunkedArray:
+        name = by.removeprefix(FIELD_PREFIX)
+        if self.fields is None:
+            raise InputError(f"A breakdown by {name!r} needs the records: give them with --records.")
+        if name in self.fields.column_names:
+            return self.fields[name]
+        if name in self.hidden_fields.column_names:
+            return self.hidden_fields[name]
+        choices = ", ".join([*self.fields.column_names, *self.hidden_fields.column_names, *KINDS])
+        raise InputError(f"There is no field {name!r} to break the figures down by. Use one of: {choices}.")
 
     def check(self, requirements: Iterable[str | Requirement]) -> list[Check]:
         parsed = [Requirement.parse(each) if isinstance(each, str) else each for each in requirements]

@@ -13,7 +13,7 @@ from reviewapp.evaluation.assessment import Figures
 from reviewapp.evaluation.outputs import scores_of
 from reviewapp.evaluation.requirements import Check
 from reviewapp.evaluation.result import CELLS, HEADLINE_MEASURES, Evaluation
-from reviewapp.report import charts, numbers, wording
+from reviewapp.report import charts, methods, numbers, wording
 from reviewapp.stats.measures import FORMULAS, f_beta
 from reviewapp.stats.pair_groups import PairGroup
 from reviewapp.stats.pairs import Codes, decode
@@ -49,7 +49,14 @@ def examples(score: Evaluation, group: PairGroup, values: bool) -> list[ListedPa
     return listed(score, listing.highest_first(score.assessment, group, EXAMPLES), values=values)
 
 
-NAMES = {"wording": wording, "numbers": numbers, "glossary": glossary, "charts": charts, "examples": examples}
+NAMES = {
+    "methods": methods,
+    "wording": wording,
+    "numbers": numbers,
+    "glossary": glossary,
+    "charts": charts,
+    "examples": examples,
+}
 """What every report template may use."""
 
 

@@ -8,14 +8,16 @@ from typing import Any
 from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.requirements import Requirement
 from reviewapp.evaluation.result import Evaluation
-from reviewapp.report import standalone, text, wording
+from reviewapp.report import methods, standalone, text, wording
 from reviewapp.tables.writing import replacing
 
 
 class Reportable(ABC):
     @abstractmethod
-    def report(self, *, values: bool = False, requirements: Sequence[str | Requirement] = ()) -> str:
-        """A self-contained HTML page. It holds record values only if `values` is set."""
+    def report(
+        self, *, values: bool = False, requirements: Sequence[str | Requirement] = (), by: Sequence[str] = ()
+    ) -> str:
+        """A self-contained HTML page. It has record values only with `values`, or as the groups of `by`."""
 
     def save_report(
         self,
@@ -23,8 +25,9 @@ class Reportable(ABC):
         *,
         values: bool = False,
         requirements: Sequence[str | Requirement] = (),
+        by: Sequence[str] = (),
     ) -> None:
-        page = self.report(values=values, requirements=requirements)
+        page = self.report(values=values, requirements=requirements, by=by)
         with replacing(path) as file:
             file.write(page.encode())
 
@@ -35,6 +38,11 @@ class Score(Evaluation, Reportable):
     @property
     def headline(self) -> str:
         return wording.headline(self)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a publication."""
+        return methods.paragraph(self)
 
     @property
     def cautions(self) -> list[str]:
@@ -48,8 +56,10 @@ class Score(Evaluation, Reportable):
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"notes": self.notes}
 
-    def report(self, *, values: bool = False, requirements: Sequence[str | Requirement] = ()) -> str:
-        return standalone.page([self], None, values=values, requirements=requirements)
+    def report(
+        self, *, values: bool = False, requirements: Sequence[str | Requirement] = (), by: Sequence[str] = ()
+    ) -> str:
+        return standalone.page([self], None, values=values, requirements=requirements, by=by)
 
     def __repr__(self) -> str:
         return text.describe(self)
@@ -73,8 +83,10 @@ class Comparison(PairedEvaluation[Score], Reportable):
         differences = [each.to_dict() | {"summary": wording.summary(each)} for each in self.contrasts]
         return {"summary": self.headline, **super().to_dict(), "differences": differences}
 
-    def report(self, *, values: bool = False, requirements: Sequence[str | Requirement] = ()) -> str:
-        return standalone.page(self.scores, self, values=values, requirements=requirements)
+    def report(
+        self, *, values: bool = False, requirements: Sequence[str | Requirement] = (), by: Sequence[str] = ()
+    ) -> str:
+        return standalone.page(self.scores, self, values=values, requirements=requirements, by=by)
 
     def __repr__(self) -> str:
         return text.describe_comparison(self)

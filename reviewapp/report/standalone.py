@@ -16,6 +16,7 @@ from markupsafe import Markup
 from reviewapp import assets
 from reviewapp.domain import Record
 from reviewapp.evaluation import frozen
+from reviewapp.evaluation.breakdowns import FIELD_PREFIX, KINDS
 from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.requirements import Requirement
 from reviewapp.evaluation.result import Evaluation
@@ -43,6 +44,7 @@ def page(
     *,
     values: bool,
     requirements: Sequence[str | Requirement],
+    by: Sequence[str],
 ) -> str:
     style = "".join((assets.STATIC / f"{name}.css").read_text("utf-8") for name in ("app", "pair", "report"))
     script = (assets.STATIC / "report.js").read_text("utf-8")
@@ -53,6 +55,7 @@ def page(
         reports=[MatcherReport(score, score.check(requirements)) for score in scores],
         comparison=comparison,
         fields=[] if fields is None else fields.column_names,
+        chosen=[name.removeprefix(FIELD_PREFIX) for name in by if name not in KINDS],
         compare_records=_compare,
         checksum=_checksum(scores[0].assessment.truth),
         made=datetime.now(UTC),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from reviewapp.domain import Basis
-from reviewapp.evaluation.breakdowns import GroupResult
+from reviewapp.evaluation.breakdowns import BY_RULE, GroupResult
 from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.glossary import AREAS, MEASURES
 from reviewapp.evaluation.requirements import Check
@@ -105,10 +105,12 @@ def describe_breakdown(by: str, parts: Sequence[GroupResult]) -> str:
             " ".join(part.name.split())[:40],
             *("" if count is None else str(count) for count in (part.tp, part.fp, part.fn)),
             *(with_interval(getattr(part, key)) for key in HEADLINE_MEASURES),
+            with_interval(part.differences["precision" if part.fn is None else "f1"], numbers.signed),
         ]
         for part in parts
     ]
-    return _table([[f"By {by}", "TP", "FP", "FN", *_TITLES], *rows])
+    gap = f"{'Precision' if by == BY_RULE else 'F1'} less the others'"
+    return _table([[f"By {by}", "TP", "FP", "FN", *_TITLES, gap], *rows])
 
 
 def describe_curves(score: Evaluation) -> str:

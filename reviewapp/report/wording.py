@@ -227,9 +227,15 @@ def recall_covers(assessment: Assessment) -> str:
             f"the figure is an upper bound.{unlisted if assessment.candidates.only_predicted else ''}"
         )
     if assessment.sees_all_matches:
+        reviews = len(truth.project.reviewed_records)
+        which = (
+            "record reviews"
+            if truth.project.register.growth or not reviews
+            else counted(reviews, "record review")
+        )
         return (
             "Recall covers all true matches, also those outside the pool, as far as reviewers found them in "
-            "record reviews."
+            f"{which}."
         )
     if truth.project.widened:
         return (

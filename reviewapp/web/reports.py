@@ -135,7 +135,7 @@ def matcher(project: Project) -> ResponseReturnValue:
 def download(project: Project) -> ResponseReturnValue:
     values = bool(request.args.get("values"))
     result = project.compare(beta=_beta()) if request.args.get("all") else _score(project)
-    html = result.report(values=values, requirements=project.settings.targets)
+    html = result.report(values=values, requirements=project.settings.targets, by=request.args.getlist("by"))
     project.audit("exported", f"report{' with record values' if values else ''}")
     return _attachment(html.encode(), "report.html", "text/html")
 
@@ -157,6 +157,9 @@ def breakdown(project: Project) -> ResponseReturnValue:
     score = _score(project)
     form = BreakdownForm(request.args)
     fields = [SelectChoice(FIELD_PREFIX + name, name) for name in project.records.table().column_names]
+    fields += [
+        SelectChoice(FIELD_PREFIX + name, f"{name} (hidden)") for name in score.hidden_fields.column_names
+    ]
     form.by.choices = [*(SelectChoice(by, by.capitalize()) for by in score.breakdowns), *fields]
     form.by.data = form.by.data or score.breakdowns[-1]
     return _page("breakdown", score=score, form=form, query=_query(), current=score.name)

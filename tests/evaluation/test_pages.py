@@ -40,7 +40,14 @@ def test_an_upload_is_scored_and_not_stored(client, reviewed, people_pairs):
 
 @pytest.mark.parametrize(
     "query",
-    ["?threshold=nan", "?threshold=x", "?beta=0", "?beta=nan", "/pairs?kind=x", "/breakdown?by=field:entity"],
+    [
+        "?threshold=nan",
+        "?threshold=x",
+        "?beta=0",
+        "?beta=nan",
+        "/pairs?kind=x",
+        "/breakdown?by=field:nothing",
+    ],
 )
 def test_a_bad_address_gets_a_message(client, query):
     assert client.get(REPORT + query).status_code == 400

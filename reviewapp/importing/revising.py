@@ -76,7 +76,7 @@ class Revision:
             for at, (each, info) in enumerate(zip(self.stored, self.infos, strict=True))
         ]
 
-    @property
+    @cached_property
     def table(self) -> pa.Table:
         return self.register.by_number(unify([source.fields for source in self.stored], self.fields))
 
@@ -139,7 +139,17 @@ class Revision:
         origins[later], successors[earlier] = origins[earlier], later
 
         # Hidden values of a record that stays are the new ones.
-        values = stacked.take(np.where(rows[numbers] >= 0, size + rows[numbers], np.arange(len(numbers))))
+        latest = np.where(rows[numbers] >= 0, size + rows[numbers], np.arange(len(numbers)))
+        values = pa.table(
+            {
+                name: pa.chunked_array(
+                    [*column[:size].chunks, *column[size:].take(added).chunks], column.type
+                )
+                if name in shown
+                else column.take(latest)
+                for name, column in zip(stacked.column_names, stacked.columns, strict=True)
+            }
+        )
         ids = pa.chunked_array(
             [*old.ids.chunks, *given.ids.take(added).cast(old.ids.type).chunks], old.ids.type
         )
@@ -161,8 +171,9 @@ class Revision:
 def _equal(table: pa.Table, names: Sequence[str], ones: Numbers, others: Numbers) -> Mask:
     equal = np.ones(len(ones), dtype=bool)
     for column in map(table.column, names):
-        texts = (pc.binary_join(column, "\x1f") if is_list(column) else column).fill_null("").combine_chunks()
-        equal &= np.asarray(pc.equal(texts.take(ones), texts.take(others)))
+        texts = (pc.binary_join(column, "\x1f") if is_list(column) else column).combine_chunks()
+        one, other = texts.take(ones), texts.take(others)
+        equal &= np.asarray(pc.coalesce(pc.equal(one, other), pc.equal(one.is_null(), other.is_null())))
     return equal
 
 

@@ -29,7 +29,14 @@ from reviewapp.stats.pairs import Codes
 from reviewapp.store.matchers import change_matcher, list_matcher, matchers
 from reviewapp.store.models import PairRow, RecordTaskRow, TaskRow, now
 from reviewapp.store.parts import staging
-from reviewapp.store.pool import Features, pool_codes, proposed, stored_features, with_proposed
+from reviewapp.store.pool import (
+    Features,
+    features_table,
+    pool_codes,
+    proposed,
+    stored_features,
+    with_proposed,
+)
 from reviewapp.store.records import (
     blank,
     present,
@@ -99,11 +106,17 @@ def update_project(
             values = _features(tx, draft, compared, progress)
             progress("Saving")
             entry = _entry(tx, draft, figures(tx))
-        with staging(store.database, tables) as staged:
+            stored = {
+                name: tx.table(name)
+                for name in tables.keys() & tx.stamps.keys()
+                if name.startswith("source/")
+            }
+            stored |= features_table(stored_features(tx))
+        with staging(store.database, tables, stored) as staged:
             # Labelled pairs have probably joined the pool meanwhile, and hold the next positions.
             with store.read() as tx:
                 pool_seen, (joined, pool) = tx.version("pool"), pool_changes(tx, listed, compared, values)
-            with staging(store.database, pool) as staged_pool, store.write() as tx:
+            with staging(store.database, pool, stored) as staged_pool, store.write() as tx:
                 if tx.version(*_INPUTS) != seen:
                     continue
                 entry, again = (

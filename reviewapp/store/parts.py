@@ -29,14 +29,25 @@ class Staged:
 
     key: str
     part_ids: list[int]
+    is_tail: bool = False  # It goes on from the stored table, and does not replace it.
 
 
 @contextmanager
-def staging(database: Database, tables: Mapping[str, pa.Table]) -> Iterator[dict[str, Staged]]:
+def staging(
+    database: Database, tables: Mapping[str, pa.Table], stored: Mapping[str, pa.Table] | None = None
+) -> Iterator[dict[str, Staged]]:
     """Writes tables ahead of the transaction that will `put` them, in a short transaction for each part.
 
     What that transaction leaves or replaces is deleted afterwards, with any remains of a killed import.
+    Of a table that begins with its `stored` self, which must then stay as it is, only the rest is written.
     """
+    heads = {name: head for name, head in (stored or {}).items() if name in tables}
+    tails = {
+        name: tables[name][len(head) :]
+        for name, head in heads.items()
+        if tables[name][: len(head)].equals(head)
+    }
+    tables = {**tables, **tails}
     key, left = secrets.token_hex(16), sum(table.nbytes for table in tables.values())
     spare = min(left, 8 * PART_BYTES)  # For the log: of these parts, of deleting them, and of answers.
 
@@ -48,7 +59,10 @@ def staging(database: Database, tables: Mapping[str, pa.Table]) -> Iterator[dict
             return write_part(connection, data, name=key, loose_since=now())
 
     try:
-        yield {name: Staged(key, [stage(data) for data in split(table)]) for name, table in tables.items()}
+        yield {
+            name: Staged(key, [stage(data) for data in split(table)], name in tails)
+            for name, table in tables.items()
+        }
     finally:
         with suppress(StorageError):  # It must not hide how the import ended. The next one tries again.
             _sweep(database, key)
@@ -81,9 +95,10 @@ def read_table(connection: Connection, project_id: int, name: str) -> pa.Table |
 
 def swap_in(connection: Connection, staged: Staged, project_id: int, name: str) -> None:
     place = {"project_id": project_id, "name": name}
-    connection.execute(
-        update(PartRow).filter_by(**place).values(project_id=None, name=staged.key, loose_since=now())
-    )
+    if not staged.is_tail:
+        connection.execute(
+            update(PartRow).filter_by(**place).values(project_id=None, name=staged.key, loose_since=now())
+        )
     take = update(PartRow).where(PartRow.id.in_(staged.part_ids)).values(**place, loose_since=None)
     if connection.execute(take).rowcount != len(staged.part_ids):
         raise StorageError("Nothing was saved: data was erased from this workspace meanwhile. Try again.")

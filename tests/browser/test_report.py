@@ -42,7 +42,9 @@ def test_the_comparison_and_the_breakdowns(visit, reviewed, check_accessible):
     follow_link(page, "Whom does it fail?")
     page.get_by_label("Break down by").select_option(label="city")
     submit(page, "Show")
-    expect(page.get_by_role("rowheader", name=reviewed.score().breakdown("city")[0].name)).to_be_visible()
+    expect(
+        page.get_by_role("rowheader", name=reviewed.score().breakdown("city")[0].name).first
+    ).to_be_visible()
     check_accessible(page)
 
 

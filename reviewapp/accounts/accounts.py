@@ -11,7 +11,7 @@ from reviewapp.accounts.tokens import Purpose, User
 from reviewapp.domain import Role
 from reviewapp.errors import InputError, NotFoundError
 from reviewapp.store.database import Database
-from reviewapp.store.models import MemberRow, ProjectRow, ServerValueRow, TokenRow, UserRow
+from reviewapp.store.models import EventRow, MemberRow, ProjectRow, ServerValueRow, TokenRow, UserRow
 from reviewapp.store.transaction import LOCAL_ACTOR, log_event
 from reviewapp.store.users import as_registered, checked_name, ensure_user, find_user
 
@@ -51,6 +51,15 @@ class Accounts:
     def holder(self, token: str, purpose: Purpose) -> User | None:
         with self._database.read() as connection:
             return tokens.holder(connection, token, purpose)
+
+    def has_deleted_a_project(self, name: str) -> bool:
+        """Deleting their only project must not cost a coordinator the right to make another."""
+        with self._database.read() as connection:
+            return bool(
+                connection.scalar(
+                    select(exists().where(EventRow.actor == name, EventRow.action == "project deleted"))
+                )
+            )
 
     def first_link(self) -> str | None:
         """The token of a link that makes the first coordinator, or None once there is one."""

@@ -56,13 +56,17 @@ class Team:
             theirs = _roles(tx, user_id)
             account = select(UserRow.active, UserRow.password_hash.is_not(None)).filter_by(id=user_id)
             active, joined = tx.connection.execute(account).one()
-            if not active:
+            if not active and tx.project_id in theirs:
                 raise InputError(f"{name}'s account is deactivated. Reset it first.")
-            if not existing and (theirs or joined) and tx.project_id not in theirs:
+            if not existing and (theirs or joined or not active) and tx.project_id not in theirs:
                 raise InputError(
                     f"Someone already has the name {name!r}. Choose another, or confirm that you mean them."
                 )
             may_manage = _may_manage(tx, user_id)
+            if not active and not may_manage:
+                raise InputError(
+                    f"{name}'s account is deactivated. A coordinator of their project can reset it."
+                )
             if not joined and not may_manage and tx.project_id not in theirs:
                 # Whoever made that invitation could use it themselves, and so reach this project.
                 raise InputError(
@@ -70,6 +74,9 @@ class Team:
                 )
             _set_role(tx, user_id, Role(role))
             tx.audit("member added", f"{name} as {role}")
+            if not active and may_manage:
+                tx.audit("account reset", name)
+                return reset(tx.connection, user_id)
             if joined or not may_manage:
                 return None
             return tokens.issue(tx.connection, user_id, Purpose.INVITATION)

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy import Select, and_, bindparam, func, select
+from sqlalchemy import Select, and_, bindparam, false, func, literal, null, select
 
 from reviewapp.domain import Answer, Kind, Record, Status, TaskState
 from reviewapp.review.labels import NOT_SET_ASIDE, OF_TASK
@@ -158,8 +158,17 @@ def judgements_of(tx: Transaction, pair_id: int) -> list[Judgement]:
 
 
 def history_table(tx: Transaction) -> pa.Table:
-    """Every judgement, oldest first, with its two record numbers."""
-    rows = tx.connection.execute(_all_judgements().where(JudgementRow.project_id == tx.project_id)).all()
+    """Every judgement, oldest first, with its two record numbers; and then the skips, which never stand."""
+    skips = (
+        select(PairRow.left_record, PairRow.right_record, literal("skip"), UserRow.name, TaskRow.kind)
+        .add_columns(TaskRow.draft, TaskRow.changed_at, null(), false())
+        .join_from(TaskRow, PairRow)
+        .join_from(TaskRow, UserRow)
+        .where(TaskRow.project_id == tx.project_id, TaskRow.state == TaskState.SKIPPED)
+        .order_by(TaskRow.changed_at)
+    )
+    judged = _all_judgements().where(JudgementRow.project_id == tx.project_id)
+    rows = [*tx.connection.execute(judged), *tx.connection.execute(skips)]
     columns = list(zip(*rows, strict=True)) or [()] * len(_HISTORY_SCHEMA)
     return pa.table([list(column) for column in columns], schema=_HISTORY_SCHEMA)
 

@@ -60,7 +60,8 @@ def projects() -> list[tuple[Project, Role]]:
 
 
 def may_create_projects() -> bool:
-    return user().owner or any(each.role == Role.COORDINATOR for each in user().memberships.values())
+    is_coordinator = any(each.role == Role.COORDINATOR for each in user().memberships.values())
+    return user().owner or is_coordinator or workspace().accounts.has_deleted_a_project(user().name)
 
 
 def load_visitor(token: str) -> Visitor | None:
@@ -109,6 +110,7 @@ def check_access() -> ResponseReturnValue | None:
     if access in (Access.MEMBER, Access.COORDINATOR):
         name = (request.view_args or {})["name"]
         g.project = workspace().project_of(found, name)
+        g.project_id = found.memberships[name].project_id
         g.is_coordinator = found.memberships[name].role == Role.COORDINATOR
     allowed = {
         Access.SIGNED_IN: lambda: True,
@@ -119,6 +121,13 @@ def check_access() -> ResponseReturnValue | None:
     if access is None or not allowed[access]():
         abort(403, "This is for coordinators only.")
     return None
+
+
+def check_same_project() -> None:
+    """An address has only a project's name, which a new project can have taken since the page was opened."""
+    is_form = request.method == "POST" and request.blueprint != "api"
+    if is_form and "project_id" in g and request.form.get("project_id", g.project_id, int) != g.project_id:
+        abort(409, "This page is of an earlier project of this name, which is deleted. Nothing was saved.")
 
 
 def _identify() -> User | None:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, g, jsonify, render_template, request, url_for
+from flask import Flask, Response, abort, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_login import LoginManager
 from flask_wtf.csrf import CSRFError, CSRFProtect
@@ -37,6 +37,7 @@ from reviewapp.web import (
     team,
     updating,
 )
+from reviewapp.web.navigation import navigation
 from reviewapp.workspace import Workspace
 
 PAGES = (
@@ -58,20 +59,6 @@ PAGES = (
     updating,
 )
 
-# The project's tabs: label, endpoint, and whether reviewers have it too.
-TABS = [
-    ("Overview", "projects.overview", True),
-    ("Review", "review.page", True),
-    ("Records", "record_review.page", True),
-    ("History", "history.page", True),
-    ("Report", "reports.matcher", False),
-    ("Adjudicate", "adjudication.page", False),
-    ("Team", "team.page", False),
-    ("Import", "imports.page", False),
-    ("Export", "exports.page", False),
-    ("Settings", "settings.page", False),
-]
-
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -84,6 +71,7 @@ HEADERS = {
     "X-Frame-Options": "DENY",
 }
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+TYPED = ("comment", "definition", "guidelines")  # The fields that take time to write.
 STATUS_OF = {NotFoundError: 404, NotAllowedError: 403, StorageError: 503}
 
 
@@ -110,6 +98,7 @@ def create_app(
     app.before_request(lambda: _check_host(names, any_address))
     app.before_request(access.check_access)
     CSRFProtect(app).exempt(api.blueprint)
+    app.before_request(access.check_same_project)
     logins = LoginManager(app, add_context_processor=True)
     logins.session_protection = None
     logins.user_loader(access.load_visitor)
@@ -134,12 +123,8 @@ def _check_host(names: set[str], any_address: bool) -> None:
 
 def _page_context() -> dict[str, Any]:
     project, is_coordinator = g.get("project"), g.get("is_coordinator", False)
-    navigation = [
-        (label, url_for(endpoint, name=project.name), endpoint.partition(".")[0] == request.blueprint)
-        for label, endpoint, for_reviewers in (TABS if project else [])
-        if for_reviewers or is_coordinator
-    ]
-    return {"project": project, "is_coordinator": is_coordinator, "navigation": navigation}
+    jobs, tabs = navigation(project.name, is_coordinator) if project else ([], [])
+    return {"project": project, "is_coordinator": is_coordinator, "jobs": jobs, "tabs": tabs}
 
 
 def _add_headers(response: Response) -> Response:
@@ -171,4 +156,20 @@ def _explain(error: Exception) -> ResponseReturnValue:
     # A database that cannot be read cannot say who is signed in either.
     if status >= 500:
         g._login_user = None
-    return render_template("error.html", status=status, title=title, message=message), status, headers
+    page = (
+        _lapsed_page()
+        if status == 401
+        else render_template("error.html", status=status, title=title, message=message)
+    )
+    return page, status, headers
+
+
+def _lapsed_page() -> str:
+    """Gives back what was typed, if one of this site's own pages sent it."""
+    is_ours = (request.referrer or "").startswith(request.host_url)
+    is_small = (
+        request.mimetype == "application/x-www-form-urlencoded" and (request.content_length or 0) < 1 << 18
+    )
+    typed = [request.form.get(name) for name in TYPED if is_ours and is_small]
+    onward = "/" + request.referrer.removeprefix(request.host_url) if is_ours else None
+    return render_template("lapsed.html", typed=list(filter(None, typed)), onward=onward)

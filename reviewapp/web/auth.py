@@ -126,8 +126,9 @@ def account() -> ResponseReturnValue:
 @blueprint.post("/account/tokens")
 @signed_in
 def new_token() -> ResponseReturnValue:
-    token = workspace().accounts.new_api_token(user().name, by=user().name)
-    return _account_page(ChangePasswordForm(formdata=None), token)
+    """Through a redirect, since reloading the answer to a POST would make another."""
+    session["new token"] = workspace().accounts.new_api_token(user().name, by=user().name)
+    return redirect(url_for("auth.account"), 303)
 
 
 @blueprint.post("/account/tokens/revoke")
@@ -140,9 +141,9 @@ def revoke_token() -> ResponseReturnValue:
     return redirect(url_for("auth.account"))
 
 
-def _account_page(form: ChangePasswordForm, new_token: str | None = None) -> str:
+def _account_page(form: ChangePasswordForm) -> str:
     tokens = workspace().accounts.api_tokens(user().name)
-    return render_template("account.html", form=form, tokens=tokens, new_token=new_token)
+    return render_template("account.html", form=form, tokens=tokens, new_token=session.pop("new token", None))
 
 
 def _enter(session_token: str, onward: str = "") -> ResponseReturnValue:

@@ -59,15 +59,25 @@ def page(project: Project) -> ResponseReturnValue:
             )
         except InputError as error:
             form.form_errors.append(str(error))
+    labelled = project.history.counts()[Status.LABELLED]
     return render_template(
         "export.html",
         form=form,
         formats=FORMATS,
         whole=WHOLE,
+        unavailable=_unavailable(project, labelled),
         groups=list(FormatGroup),
-        labelled=project.history.counts()[Status.LABELLED],
+        labelled=labelled,
         warnings=project.export_warnings(),
     )
+
+
+def _unavailable(project: Project, labelled: int) -> dict[str, str]:
+    """The formats that could only be refused, each with what it needs."""
+    needs, stored = {}, [matcher.name for matcher in project.matchers]
+    if not stored:
+        needs["links"] = "Needs a matcher"
+    return needs
 
 
 def download(project: Project, format: str, *, split: str | None = None, values: bool = False) -> Response:

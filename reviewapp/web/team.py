@@ -1,6 +1,6 @@
 """A project's people: who they are, how good their work is, and what they did."""
 
-from flask import Blueprint, flash, redirect, render_template, session, url_for
+from flask import Blueprint, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import BooleanField, SelectChoice, SelectField, StringField
@@ -10,10 +10,27 @@ from reviewapp.domain import Role
 from reviewapp.errors import InputError
 from reviewapp.project import Project
 from reviewapp.report import wording
-from reviewapp.web.access import coordinator
+from reviewapp.web.access import coordinator, user
 from reviewapp.web.paging import page_number
 
 EVENTS_A_PAGE = 50
+
+# What a change is called, and what it does, for the changes that are confirmed first.
+CONFIRMED = {
+    "reset": (
+        "Reset the password of {}",
+        "Their password and API tokens stop working, and they are signed out. You get a link to give them.",
+    ),
+    "deactivate": (
+        "Deactivate {}",
+        "Their API tokens stop working, and they cannot sign in until they are reset. Their answers stay.",
+    ),
+    "remove": ("Remove {}", "They lose their access to this project. Their answers stay, and still count."),
+    "demote": (
+        "Make {} a reviewer",
+        "That is you. You lose the reports and settings, and only another coordinator can give them back.",
+    ),
+}
 
 blueprint = Blueprint("team", __name__, url_prefix="/projects/<name>/team")
 
@@ -39,6 +56,8 @@ def page(project: Project) -> ResponseReturnValue:
     form = InviteForm()
     if form.validate_on_submit():
         person = form.data["person"].strip()
+        if person == user().name and form.role.data == Role.REVIEWER and "confirmed" not in request.form:
+            return _confirm("demote", person, role=Role.REVIEWER)
         try:
             token = project.team.invite(person, form.role.data, existing=form.existing.data)
         except InputError as error:
@@ -47,7 +66,9 @@ def page(project: Project) -> ResponseReturnValue:
             if token:
                 return _with_link(project, person, token)
             flash(f"{person} is now a {form.role.data}, and signs in as before.", "success")
-            return redirect(url_for("team.page", name=project.name))
+            return redirect(
+                url_for("projects.overview" if person == user().name else "team.page", name=project.name)
+            )
     return _render(project, form)
 
 
@@ -58,6 +79,8 @@ def change(project: Project) -> ResponseReturnValue:
     if not form.validate_on_submit():
         raise InputError("Choose a person and what to do.")
     person = form.data["person"]
+    if form.change.data in CONFIRMED and "confirmed" not in request.form:
+        return _confirm(form.change.data, person, change=form.change.data)
     if form.change.data == "reset":
         return _with_link(project, person, project.team.reset(person))
     act, message = {
@@ -80,6 +103,12 @@ def log(project: Project) -> ResponseReturnValue:
     number = page_number()
     events, total = project.team.log(offset=(number - 1) * EVENTS_A_PAGE, limit=EVENTS_A_PAGE)
     return render_template("audit.html", events=events, total=total, page=number, per_page=EVENTS_A_PAGE)
+
+
+def _confirm(kind: str, person: str, /, **fields: str) -> str:
+    title, effect = CONFIRMED[kind]
+    fields |= {"person": person, "confirmed": "yes"}
+    return render_template("team_confirm.html", title=title.format(person), effect=effect, fields=fields)
 
 
 def _with_link(project: Project, person: str, token: str) -> ResponseReturnValue:

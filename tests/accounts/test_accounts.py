@@ -67,7 +67,9 @@ def test_a_reset_or_deactivated_account_loses_every_way_in(workspace, tiny, sign
     project = tiny("ab")
     ann, kim = sign_in(project, "ann"), sign_in(project, "kim", "reviewer")
     token = workspace.accounts.new_api_token("kim")
-    ann.submit("/projects/tiny/team/change", person="kim", change=change)
+    assert "kim?" in ann.submit("/projects/tiny/team/change", person="kim", change=change).text
+    assert kim.get("/").status_code == 200
+    ann.submit("/projects/tiny/team/change", person="kim", change=change, confirmed="yes")
     assert kim.get("/").status_code == 302
     assert workspace.accounts.holder(token, Purpose.API) is None
     with pytest.raises(InputError):

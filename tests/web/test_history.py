@@ -50,3 +50,13 @@ def test_a_page_past_the_end_is_the_last(project, sign_in):
 def test_the_search_of_a_record_review_finds_an_id(names):
     assert names.records.search(" x-3 ", beside=names.records.get(0))[0].id == "x-3"
     assert "x-1" not in [each.id for each in names.records.search("x-1", beside=names.records.get(0))]
+
+
+def test_the_exported_history_has_the_skips_and_they_label_nothing(names, tmp_path):
+    names.queue.skip_and_next("kim", names.next_task("kim").id, "My neighbour")
+    names.export(path := tmp_path / "history.csv", format="history")
+    assert pd.read_csv(path)[["answer", "comment", "standing"]].values.tolist() == [
+        ["skip", "My neighbour", False]
+    ]
+    names.import_labels(path)
+    assert names.status().counts.unsure == names.status().counts.labels == 0

@@ -162,6 +162,7 @@ def test_fields_are_renamed_moved_joined_and_put_away(shops, sign_in):
     ("changes", "message"),
     [
         ({"order": "band"}, "needs a band"),
+        ({"definition": "  "}, "Say what counts as a match"),
         ({"band_low": "0.2"}, "both ends"),
         ({"band_low": "nan", "band_high": "1"}, "lowest score first"),
         ({"reviews_per_pair": "many"}, "Not a valid integer"),
@@ -263,3 +264,21 @@ def test_the_way_back_from_signing_in_keeps_an_odd_project_name(app, tiny, sign_
 def test_a_figure_short_of_one_is_never_shown_as_one(app):
     shown = app.jinja_env.get_template("macros.html").module.figure(Interval(0.9996, 0.99, 1.0))
     assert ("0.9996" in shown, "0.990 to 1.000" in shown) == (True, True)
+
+
+def test_agreement_leaves_out_those_set_aside_and_known_answers(tiny):
+    project = tiny("ab cd", reviews_per_pair=3)
+    for reviewer, answer in [("kim", "match"), ("lee", "match"), ("max", "non-match")]:
+        for _ in range(2):
+            project.judge(project.next_task(reviewer), answer)
+    project.quality.set_aside("max")
+    assert [each.agreement for each in project.quality.report().reviewers] == [1, 1, 0]
+
+    checked = tiny("ab cd ef gh", name="checked", known_share=0.5)
+    checked.import_labels(checked.pool().head(1).assign(label=1))
+    checked.configure(reviews_per_pair=1)
+    for reviewer in ("kim", "lee", "max"):
+        while (task := checked.next_task(reviewer)) and task.left.id == "a":
+            checked.judge(task, "match")
+    report = checked.quality.report()
+    assert (sum(each.known_answers for each in report.reviewers) > 1, report.agreement.pairs) == (True, 0)

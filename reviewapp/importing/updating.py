@@ -241,6 +241,7 @@ def _joining(tx: Transaction, draft: _Draft, progress: Progress) -> tuple[Codes,
                 draft.link_type,
                 revision.present,
                 draft.new,
+                pool_codes(tx)[proposed(tx)],
                 settings.budget,
                 settings.blocking,
             )

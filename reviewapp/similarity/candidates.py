@@ -34,11 +34,12 @@ def find_candidates(
     budget: int = 20,
     blocking: Sequence[str] = (),
     only: Mask | None = None,
+    known: Codes | None = None,
 ) -> Codes:
     """The sorted codes of the pairs most worth reviewing: at most `budget` times as many as the records.
 
     Each of `blocking` is a field's name, or several joined by `+`; a pair must then agree on one of them.
-    With `only`, each pair has one of those records.
+    With `only`, each pair has one of those records, and paths also follow the `known` pairs of the others.
     """
     if budget < 1:
         raise InputError(f"The budget is {budget} pairs a record. Give a whole number of 1 or more.")
@@ -71,6 +72,11 @@ def find_candidates(
         [codes, *neighbours.by_rare_grams(vectors, sources, *_effort(asking, reach, codes), only)]
     )
     scores = cosines(vectors, *decode(codes))
+    if known is not None:
+        near = np.zeros(size, dtype=bool)
+        near[np.concatenate(decode(codes[Graph(size, *decode(codes), scores).closeness >= _CLOSE]))] = True
+        around = known[np.logical_or(*(near[side] for side in decode(known)))]
+        codes, scores = np.append(codes, around), np.append(scores, cosines(vectors, *decode(around)))
 
     paths, strengths = _paths(Graph(size, *decode(codes), scores), reach, across)
     added = allowed([paths])
@@ -78,10 +84,11 @@ def find_candidates(
     codes, scores = np.append(codes, added), np.append(scores, cosines(vectors, *decode(added)))
 
     promise = _promise(Graph(size, *decode(codes), scores), locate(paths, codes), strengths)
+    wanted = np.logical_or(*(asking[side] for side in decode(codes)))
+    codes, promise = codes[wanted], promise[wanted]
     hopeful = len(codes) if blocking else max(int(np.sum(promise >= _HOPELESS)), _SMALL_POOL)
-    return np.sort(
-        codes[np.argsort(-promise, kind="stable")[: min(hopeful, budget * min(size, 2 * int(asking.sum())))]]
-    )
+    most = budget * min(size, 2 * int(asking.sum()))  # A record is at either end of its pairs.
+    return np.sort(codes[np.argsort(-promise, kind="stable")[: min(hopeful, most)]])
 
 
 def _searched_apart(source: Ints) -> list[Ints] | None:

@@ -24,14 +24,23 @@ def candidates_for(
     link_type: LinkType,
     present: Mask,
     new: Mask,
+    pool: Codes,
     budget: int,
     blocking: Sequence[str],
 ) -> Codes:
     """The candidates among the `present` records that have a `new` one."""
     numbers = np.flatnonzero(present)
-    only = new[numbers] if _is_small_change(present, new) else None
+    only = known = None
+    if _is_small_change(present, new):
+        only, known = new[numbers], _renumbered(pool[_ends_in(present & ~new, pool) == 2], present)
     found = find_candidates(
-        records.take(numbers), source[numbers], link_type, budget=budget, blocking=blocking, only=only
+        records.take(numbers),
+        source[numbers],
+        link_type,
+        budget=budget,
+        blocking=blocking,
+        only=only,
+        known=known,
     )
     codes = encode(*(numbers[side] for side in decode(found)))
     return codes[_ends_in(new, codes) > 0]
@@ -41,9 +50,8 @@ def features_among(records: pa.Table, source: Ints, codes: Codes, present: Mask)
     """As `pair_features` of the `present` records alone. Pairs of the others have zeros."""
     if present.all():
         return pair_features(records, source, codes)
-    inside, numbers = _ends_in(present, codes) == 2, np.cumsum(present) - 1
-    own = encode(*(numbers[side] for side in decode(codes[inside])))
-    found = pair_features(records.filter(present), source[present], own)
+    inside = _ends_in(present, codes) == 2
+    found = pair_features(records.filter(present), source[present], _renumbered(codes[inside], present))
     features = np.zeros((len(codes), found.shape[1]), dtype=np.float16)
     features[inside] = found
     return features
@@ -82,3 +90,9 @@ def _ends_in(records: Mask, codes: Codes) -> NDArray[np.int8]:
     left, right = decode(codes)
     ends: NDArray[np.int8] = records[left].astype(np.int8) + records[right]
     return ends
+
+
+def _renumbered(codes: Codes, kept: Mask) -> Codes:
+    """For the table of the `kept` records alone."""
+    numbers = np.cumsum(kept) - 1
+    return encode(*(numbers[side] for side in decode(codes)))

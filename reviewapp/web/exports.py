@@ -77,6 +77,11 @@ def _unavailable(project: Project, labelled: int) -> dict[str, str]:
     needs, stored = {}, [matcher.name for matcher in project.matchers]
     if not stored:
         needs["links"] = "Needs a matcher"
+    reviewed = any(project.record_reviews.answered(matcher=each) for each in (None, *stored))
+    if project.adjudication.conflicts(limit=0).total:
+        needs["clusters"] = "Needs the contradictions settled"
+    elif not reviewed and labelled < min(source.size for source in project.sources) - 1:
+        needs["clusters"] = "Needs record reviews"
     return needs
 
 

@@ -22,7 +22,7 @@ def test_export_offers_what_can_be_written_and_drops_an_old_error(visit, tiny):
     project.judge(project.next_task("kim"), "match")
     project.remove_matcher(project.matchers[0].name)
     page = visit(project, role="coordinator", path="/export")
-    for format in ("links",):
+    for format in ("links", "clusters"):
         expect(page.locator(f"[value={format}]")).to_be_disabled()
     page.locator("[value=frozen]").check()
     page.get_by_label("The test split").check()

@@ -162,6 +162,4 @@ def test_a_matcher_in_parts_and_labels_go_in_and_the_truth_set_comes_out(tiny, v
         page.get_by_role("button", name="Download").click()
     assert download.value.suggested_filename == "tiny-truth.csv"
     assert download.value.path().read_text().splitlines()[1:] == ["records,c,records,d,1,,,,"]
-    page.get_by_label("Clusters").check()
-    submit(page, "Download")
-    expect(page.get_by_role("alert")).to_contain_text("No entity has been reviewed whole")
+    expect(page.get_by_label("Clusters")).to_be_disabled()

@@ -236,7 +236,12 @@ class Project:
         notes = export.export(
             self._store, path, format=format, split=half, values=values, id_column=id_column
         )
-        self.audit("exported", f"{format or os.path.basename(path)}{' with record values' if values else ''}")
+        used = "".join(
+            f", by {main.described}" for main in self.matchers[:1] if format in ("links", "entities")
+        )
+        self.audit(
+            "exported", f"{format or os.path.basename(path)}{' with record values' if values else ''}{used}"
+        )
         return notes
 
     def export_warnings(self) -> list[str]:

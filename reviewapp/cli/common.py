@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from reviewapp.domain import Progress, TrainedOn
+from reviewapp.errors import InputError
 
 if TYPE_CHECKING:
     from reviewapp.workspace import Workspace
@@ -49,6 +50,15 @@ def printable(text: str) -> str:
 def say(lines: Iterable[str]) -> None:
     for line in lines:
         click.echo(printable(line))
+
+
+def confirm(question: str, otherwise: str) -> None:
+    try:
+        click.confirm(question, abort=True, err=True)
+    except click.Abort as error:
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise error.__context__ from None
+        raise InputError(f"{otherwise} Answer y, or add --yes.") from None
 
 
 @contextmanager

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reviewapp.cli.common import open_workspace, progress, say, say_where, trained_on_option
+from reviewapp.cli.common import confirm, open_workspace, progress, say, say_where, trained_on_option
 from reviewapp.cli.reading import reading_options, records_option
 from reviewapp.domain import Basis, LinkType, Order
-from reviewapp.errors import InputError
 from reviewapp.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -115,12 +114,7 @@ def withdraw_import(name: str, number: int | None, yes: bool) -> None:
         say([] if listed else ["There is no import of labels to withdraw."])
         return
     if listed and not yes:
-        try:
-            click.confirm("Withdraw these judgements?", abort=True, err=True)
-        except click.Abort as error:
-            if isinstance(error.__context__, KeyboardInterrupt):
-                raise error.__context__ from None
-            raise InputError("Nothing was withdrawn. Answer y, or add --yes.") from None
+        confirm("Withdraw these judgements?", "Nothing was withdrawn.")
     say(project.withdraw_import(number))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from reviewapp.cli.common import open_workspace, say, trained_on_option
+from reviewapp.cli.common import confirm, open_workspace, say, trained_on_option
 from reviewapp.cli.reading import reading_options, records_option
 from reviewapp.tables.options import ReadOptions
 
@@ -30,15 +30,15 @@ def update(name: str, dry_run: bool, yes: bool, options: ReadOptions, **choices:
         raise click.UsageError("Give the new records with --records.")
     shown: list[str] = []
 
-    def confirm(notes: list[str]) -> bool:
+    def show(notes: list[str]) -> bool:
         say(notes)
         shown.extend(notes)
-        return not dry_run and (
-            yes or not sys.stdin.isatty() or click.confirm("Update the project?", err=True)
-        )
+        if not dry_run and not yes and sys.stdin.isatty():
+            confirm("Update the project?", "Nothing was changed.")
+        return not dry_run
 
     project = open_workspace().project(name)
     notes = project.update(
-        confirm=confirm, progress=lambda step: click.echo(f"{step}...", err=True), **choices, **options
+        confirm=show, progress=lambda step: click.echo(f"{step}...", err=True), **choices, **options
     )
     say(note for note in notes if note not in shown)

@@ -123,6 +123,8 @@ def update_project(
                     replace(entry, pool_size=len(pool_codes(tx))),
                     _to_ask_again(tx, draft.revision),
                 )
+                if draft.output:  # Its sample of oversized clusters was of the old output.
+                    tx.drop(f"probes/{draft.successors[0].matcher.name}")
                 is_current = tx.version("pool") == pool_seen
                 tx.put(staged_pool if is_current else pool_changes(tx, listed, compared, values)[1])
                 tx.put({**staged, ASK_AGAIN: pa.table({"code": again})})

@@ -214,7 +214,7 @@ _PACKED = {
 
 
 def pool_labels(tx: Transaction) -> PoolLabels:
-    return tx.cached("labels", ["labels", "pool"], lambda: _read_pool_labels(tx))
+    return tx.cached("labels", ["labels", "pool", "versions"], lambda: _read_pool_labels(tx))
 
 
 def _read_pool_labels(tx: Transaction) -> PoolLabels:

@@ -28,6 +28,7 @@ from reviewapp.evaluation.comparison import Contrast
 from reviewapp.evaluation.glossary import PAIR_KINDS, Term
 from reviewapp.project import Project
 from reviewapp.report.matcher_report import NAMES, ListedPair, MatcherReport, listed
+from reviewapp.report.numbers import cut
 from reviewapp.report.results import Score
 from reviewapp.stats.pair_groups import PairGroup
 from reviewapp.tables.reading import Upload
@@ -213,7 +214,8 @@ def pairs_file(project: Project) -> ResponseReturnValue:
     group, term = _chosen_pairs(project, score)
     table = listing.pair_table(score.assessment, group)
     project.audit("exported", f"{term.title}, of {score.name}")
-    return _attachment(csv_bytes(table), "pairs.csv", "text/csv")
+    at = "" if score.threshold is None else f"-at-{cut(score.threshold)}"
+    return _attachment(csv_bytes(table), f"pairs-of-{score.name}{at}.csv", "text/csv")
 
 
 @blueprint.post("/correct")

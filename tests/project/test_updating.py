@@ -150,11 +150,10 @@ def test_people_review_while_it_is_prepared(judged, monkeypatch):
     assert pairs_of(judged.truth()) == ["ab", "ah", "bh"] and sorted(review(judged)) == ["cd", "gz"]
 
 
-def test_the_command_shows_the_changes(judged, workspace, tmp_path):
+def test_the_command_shows_the_changes(judged, workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr("reviewapp.cli.updating.open_workspace", lambda: workspace)
     NEXT_MONTH["records"].to_csv(path := tmp_path / "march.csv", index=False)
-    if not (tmp_path / "instance" / "reviewapp.sqlite").exists():
-        pytest.skip("the command opens the folder")
-    line = ["--instance", str(tmp_path / "instance"), "update", "tiny", "--records", str(path)]
+    line = ["update", "tiny", "--records", str(path)]
     for more, labels in ((["--dry-run"], 3), ([], 1)):
         assert CliRunner().invoke(main, line + more).stdout.count("1 new, 1 changed, 1 gone") == 1
         assert len(judged.truth()) == labels
@@ -208,3 +207,25 @@ def test_a_new_output_that_has_learnt_the_labels_is_not_scored_by_them(workspace
         later, pairs=output.assign(score=[said.get(frozenset(row[:2]), row[2]) for row in output.to_numpy()])
     )
     assert project.score().basis == "labelled-only"
+
+
+def test_two_sources_with_colliding_ids_and_row_numbers_follow_the_new_files(workspace, read):
+    def across(pairs):
+        return scored(pairs).assign(source_l="n", source_r="s")
+
+    project = workspace.create_project(
+        "p", records={"n": records("abc"), "s": records("abc")}, pairs=across("aa bb"), widen=False
+    )
+    project.configure(rechecks=False)
+    review(project)
+    rows = pd.DataFrame({"id_l": [0, 2, 3], "id_r": [2, 1, 0], "score": 0.9})
+    project.update({"n": records("xcba", b="Another")}, pairs=rows, ids_are={"output": "rows-from-0"})
+    assert sorted(review(project)) == ["bb", "cx"]
+    assert set(project.truth().source_l) == set(read(project, "links").source_l) == {"n"}
+    entities = read(project, "entities")
+    assert sorted((entities.source + entities.id).groupby(entities.entity_id).sum()) == [
+        "nasa",
+        "nbsb",
+        "nc",
+        "nxsc",
+    ]

@@ -39,6 +39,7 @@ def test_two_servers_never_give_out_one_pair_twice(postgresql_url, people, peopl
 
     with Workspace(url=postgresql_url) as workspace:
         project = workspace.create_project("p", records=people, pairs=people_pairs, hide=["entity"])
+        project.configure(rechecks=False)  # Those give a pair out again on purpose.
         tokens = [
             project.team.invite(f"r{n}") and workspace.accounts.new_api_token(f"r{n}") for n in range(20)
         ]

@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,53 +17,83 @@ from scipy.special import betaincinv, gammaincinv
 
 from reviewapp.domain import Label
 from reviewapp.stats import tuning
-from reviewapp.stats.estimate import GROUPS, Cell, Estimate, Estimator, Noise, Terms, bootstrap, spanned
+from reviewapp.stats.estimate import (
+    GROUPS,
+    SIMULATIONS,
+    Cell,
+    Estimate,
+    Estimator,
+    Noise,
+    Terms,
+    bootstrap,
+    spanned,
+)
 from reviewapp.stats.measures import Counts
 from reviewapp.stats.mistakes import ErrorRate
 from reviewapp.stats.model import sampling_units
 from reviewapp.stats.pool import Floats, Labels, Mask, Positions
 
+T = TypeVar("T")
+
+
+class _Open(NamedTuple, Generic[T]):
+    """Terms of the pairs that are unseen and have had a chance, with p the model's and w = 1/inclusion."""
+
+    pairs: T
+    p: T
+    variance: T  # What the model expects of the correction.
+    upward: T  # With the next, the weighted residual of a surprise in each direction.
+    downward: T
+    searched: T  # What the model expects of `_Closed.searched`.
+
+
+class _Closed(NamedTuple, Generic[T]):
+    """Terms of the other pairs."""
+
+    pairs: T
+    matches: T
+    least: T  # Labels that are surely matches, and pairs that may be.
+    most: T
+    unsure_p: T
+    fewer: T  # The model's matches and non-matches among all that the unsure draws stand for.
+    more: T
+    late: T  # Pairs that have had no chance yet.
+    late_p: T
+    overtaken: T  # Residuals that the draws speak for, but that other labels have revealed.
+    correction: T
+    damped: T  # The correction, with no one draw counting for much more than the prior allows.
+    squares: T  # Its variance, if the draws were independent.
+    missed: T  # The matches that wrong labels are expected to hide, and to add, with their variances.
+    missed_variance: T
+    added: T
+    added_variance: T
+    searched: T  # The correction from the matches found by search: in the pool, and outside it.
+    outside: T
+
+
+class _Probes(NamedTuple, Generic[T]):
+    """Terms of the pairs that were drawn into the pool from clusters too large to list."""
+
+    represented: T
+    weight: T
+    squares: T
+    matches: T
+
 
 class _Sums(NamedTuple):
-    """What is summed over a cell, with p the model's chance and w = 1/inclusion."""
+    """The terms, summed over one cell, and the errors of the random groups."""
 
-    # Over the open pairs, which are unseen and have had a chance to be drawn:
-    open: float
-    p: float
-    variance: float  # What the model expects of the correction: p(1 - p)w.
-    upward: float  # With the next, the weighted residual of a surprise in each direction.
-    downward: float
-    searched: float  # What the model expects of `beyond`, from those that are left to the reviewers' search.
-    # Over the others:
-    closed: float
-    matches: float
-    least: float  # Labels that are surely matches, and pairs that may be.
-    most: float
-    unsure_p: float
-    fewer: float  # The model's matches and non-matches among all that the unsure draws stand for.
-    more: float
-    late: float  # Pairs that have had no chance yet.
-    late_p: float
-    late_variance: float
-    overtaken: float  # Residuals that the draws speak for, but that other labels have revealed.
-    correction: float
-    damped: float  # The correction, with no one draw counting for much more than the prior allows.
-    missed: float  # What wrong labels are expected to hide, with its variance, and what to add.
-    missed_variance: float
-    added: float
-    added_variance: float
-    beyond: float  # The residuals of the matches found by search, times the pairs that they stand for.
-    squares: float  # The variance of the correction, if its draws were independent.
-    # Over the pairs drawn from clusters too large to list:
-    represented: float
-    probe_weight: float
-    probe_squares: float
-    probe_matches: float
+    open: _Open[float]
+    closed: _Closed[float]
+    probes: _Probes[float]
+    in_pool: Counts
+    outside: Counts
 
-
-def _unpacked(sums: Counts) -> tuple[_Sums, Counts, Counts]:
-    """Also the random groups' errors: of the draws, and of the matches found by search."""
-    return _Sums(*sums[: -2 * GROUPS].tolist()), sums[-2 * GROUPS : -GROUPS], sums[-GROUPS:]
+    @classmethod
+    def of(cls, sums: Counts) -> "_Sums":
+        ends = np.cumsum([len(_Open._fields), len(_Closed._fields), len(_Probes._fields), GROUPS])
+        open, closed, probes, in_pool, outside = np.split(sums, ends)
+        return cls(_Open(*open), _Closed(*closed), _Probes(*probes), in_pool, outside)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,54 +167,51 @@ class LabelledSample(Estimator):
         w = self._open * np.where(
             self.reached, 1 / np.maximum(self.inclusion, 1e-20), np.float32(self.record_weight)
         )
-        over_open: list[Floats | Mask] = [
-            self._open,
-            p,
-            p * (1 - p) * w,
-            (1 - p) ** 2 * w,
-            p * p * w,
-            p * (1 - p) * ~self.reached,
-        ]
+        variance = p * (1 - p)
+        over_open = _Open[Floats | Mask](
+            self._open, p, variance * w, (1 - p) ** 2 * w, p * p * w, variance * ~self.reached
+        )
 
         closed = np.flatnonzero(~self._open)
         labels, reached = self.labels[closed], self.reached[closed]
         arrays = (self.chance, self.stands_for, self.wrong, self.beliefs)
         chance, stands_for, wrong, belief = (each[closed] for each in arrays)
         is_match, unsure, late = (labels == kind for kind in (Label.MATCH, Label.UNSURE, Label.UNSEEN))
+        outside = ~reached & (chance == 0)
         weight, residual = 1 + stands_for.clip(min=0), (belief - chance) * (labels >= 0)
-        correction = (weight - 1) * residual * reached
-        # A label counts whole for its own pair until reviewers have been seen to make mistakes.
-        rows: list[Floats | Mask] = [
-            np.ones_like(chance),
-            is_match + (belief - is_match) * self.error_rate.shown,
-        ]
-        rows += [is_match & (wrong == 0), (labels != Label.NON_MATCH) | (wrong > 0)]
-        rows += [
-            unsure * chance,
-            unsure * weight * chance,
-            unsure * weight * (1 - chance),
-            late,
-            late * chance,
-            late * chance * (1 - chance),
-        ]
-        rows += [-stands_for.clip(max=0) * residual * reached, correction]
-        rows += [correction / (1 + abs(correction) / self._hidden_scale)]
-        # Its own pair is in doubt too, once rechecks have begun to show how far.
+        correction, errors = (weight - 1) * residual * reached, np.sqrt((weight - 1) * weight) * residual
+        # A label's own pair is in doubt only once rechecks have begun to show how far.
         at_stake = weight - (not self.error_rate.rechecked)
-        rows += [wrong * at_stake**power * kind for kind in (~is_match, is_match) for power in (1, 2)]
-        errors = np.sqrt((weight - 1) * weight) * residual
-        rows += [stands_for * residual * ~reached, errors**2 * reached]
+        over_closed = _Closed[Floats | Mask](
+            pairs=np.ones_like(chance),
+            matches=is_match + (belief - is_match) * self.error_rate.shown,
+            least=is_match & (wrong == 0),
+            most=(labels != Label.NON_MATCH) | (wrong > 0),
+            unsure_p=unsure * chance,
+            fewer=unsure * weight * chance,
+            more=unsure * weight * (1 - chance),
+            late=late,
+            late_p=late * chance,
+            overtaken=-stands_for.clip(max=0) * residual * reached,
+            correction=correction,
+            damped=correction / (1 + abs(correction) / self._hidden_scale),
+            squares=errors**2 * ~outside,
+            missed=wrong * at_stake * ~is_match,
+            missed_variance=wrong * at_stake**2 * ~is_match,
+            added=wrong * at_stake * is_match,
+            added_variance=wrong * at_stake**2 * is_match,
+            searched=(stands_for * residual - late * chance * (1 - chance)) * (~reached & ~outside),
+            outside=stands_for * residual * outside,
+        )
 
         probes = np.flatnonzero(self.represents)
         drawn = self.represents[probes] * (1 + self.stands_for[probes]) * self.drawn[probes]
-        over_probes = [self.represents[probes], drawn, drawn**2, drawn * self.beliefs[probes]]
-
         groups, signs = _random_groups(errors, sampling_units(self.review[closed]))
         return [
             Terms(slice(None), over_open),
-            Terms(closed, rows),
-            Terms(probes, over_probes),
-            Terms(closed, [errors * signs * reached, errors * signs * ~reached], groups),
+            Terms(closed, over_closed),
+            Terms(probes, _Probes(self.represents[probes], drawn, drawn**2, drawn * self.beliefs[probes])),
+            Terms(closed, [errors * signs * ~outside, errors * signs * outside], groups),
         ]
 
     @cached_property
@@ -205,63 +232,71 @@ class LabelledSample(Estimator):
         foreseen = max(float(chances.sum()), 0.01)
         return max((len(chances) + 2 - foreseen) / foreseen, 1) ** 2
 
-    def _cell(self, sums: Counts, noise: Noise, surprise: float = 0) -> Cell:
+    def _cell(self, sums: Counts, noise: Noise) -> Cell:
+        return self._in_pool(_Sums.of(sums), noise)
+
+    def _in_pool(self, sums: _Sums, noise: Noise, surprise: float = 0, spans_late: bool = True) -> Cell:
         """`surprise` is the size of an unseen match that the caller allows for."""
-        cell, groups, _ = _unpacked(sums)
+        closed = sums.closed
         # The error rate is itself uncertain, which moves all the labels' doubts together.
         shared = 1 / (self.error_rate.mistakes + 1)
-        found = noise.rare(0, cell.missed, cell.missed_variance + shared * cell.missed**2)
-        found -= noise.rare(1, cell.added, cell.added_variance + shared * cell.added**2)
-        found += cell.matches + cell.unsure_p + cell.late_p
-        if cell.open:
-            modelled, seen = cell.p - cell.overtaken, float(groups @ groups)
-            variance = max(seen, cell.variance)  # A lucky sample shows too little.
-            error = tuning.ALLOWANCE * (bootstrap(groups) + noise.normal[2] * math.sqrt(variance - seen))
-            # One more unit might have been a surprise, in either direction. Its size is the design effect.
+        found = noise.rare(0, closed.missed, closed.missed_variance + shared * closed.missed**2)
+        found -= noise.rare(1, closed.added, closed.added_variance + shared * closed.added**2)
+        found += closed.matches + closed.unsure_p + closed.late_p + self._unlabelled(sums, noise, surprise)
+        most = closed.most + sums.open.pairs
+        found = found.clip(closed.least, most)
+        fewer = np.minimum(closed.fewer + spans_late * closed.late_p, found - closed.least)
+        more = np.minimum(closed.more + spans_late * (closed.late - closed.late_p), most - found)
+        return Cell(found, sums.open.pairs + closed.pairs - found, fewer, more)
+
+    def _unlabelled(self, sums: _Sums, noise: Noise, surprise: float) -> Counts:
+        """The matches among a cell's unlabelled pairs, less the model's among those that had no chance."""
+        open, closed = sums.open, sums.closed
+        size, modelled = open.pairs + closed.late, open.p - closed.overtaken
+        if not size:
+            return np.zeros(SIMULATIONS + 1)
+        # Finding fewer than expected may only mean that reviewers do not search, so it counts for nothing.
+        searched = max(closed.searched - open.searched, 0)
+        correction, seen = closed.correction + searched, float(sums.in_pool @ sums.in_pool)
+        variance = max(seen, open.variance)  # A lucky sample shows too little.
+        error = tuning.ALLOWANCE * (bootstrap(sums.in_pool) + noise.normal[2] * math.sqrt(variance - seen))
+        if open.pairs:  # One more unit might have been a surprise either way. Its size is the design effect.
             one = self.record_weight**2
-            pairs = max((seen + one) / (cell.squares + one), 1) if one else 1
-            upward = _damped(pairs * cell.upward / (cell.open - cell.p), self._hidden_scale)
+            pairs = max((seen + one) / (closed.squares + one), 1) if one else 1
+            upward = _damped(pairs * open.upward / (open.pairs - open.p), self._hidden_scale)
             error += noise.unseen(3) * max(upward - surprise, 0)
-            error -= noise.unseen(4) * pairs * cell.downward / cell.p
-            among_open = np.clip(modelled + cell.correction, 0, cell.open) + error
-            among_open[0] = np.clip(modelled + _shrunk(cell.correction, variance, cell.damped), 0, cell.open)
-            found += among_open
-        most = cell.most + cell.open
-        found = found.clip(cell.least, most)
-        fewer = np.minimum(cell.fewer + cell.late_p, found - cell.least)
-        more = np.minimum(cell.more + cell.late - cell.late_p, most - found)
-        return Cell(found, cell.open + cell.closed - found, fewer, more)
+            error -= noise.unseen(4) * pairs * open.downward / open.p
+        found: Counts = np.clip(modelled + correction, 0, size) + error
+        damped = closed.damped + _damped(searched, self._hidden_scale)
+        found[0] = np.clip(modelled + _shrunk(correction, variance, damped), 0, size)
+        return found
 
     def _rest(self, sums: Counts, predicted: Counts, outside: int, noise: Noise) -> Cell:
+        rest, other = _Sums.of(sums), _Sums.of(predicted)
         if not self.record_weight:
-            return self._cell(sums, noise)
-        (cell, _, groups), (other, _, other_groups) = _unpacked(sums), _unpacked(predicted)
-        # A predicted match that was found by search stands for missed ones, unless those are predicted too.
-        missed = max(1 - outside / other.beyond, 0) if other.beyond > 0 else 0
-        groups, found = groups + missed * other_groups, cell.beyond + missed * other.beyond
-        found = max(found - cell.searched - cell.late_variance, 0)
+            return self._in_pool(rest, noise)
+        # A predicted match that was found outside the pool stands for missed ones, unless they are predicted.
+        missed = max(1 - outside / other.closed.outside, 0) if other.closed.outside > 0 else 0
+        groups = rest.outside + missed * other.outside
+        found = max(rest.closed.outside + missed * other.closed.outside, 0)
         # The built-in candidates hold nearly all matches. A matcher's own list may well miss half.
-        scale = max(cell.matches + cell.p + other.matches + other.p, 10)
+        scale = max(sum(each.closed.matches + each.open.p for each in (rest, other)), 10)
         scale *= tuning.HIDDEN_SCALE * self._overlooking if self.widened else 1
         surprise = _damped(self.record_weight - 1, scale)
         beyond = found + tuning.ALLOWANCE * bootstrap(groups) + noise.unseen(3) * surprise
         beyond[0] = _shrunk(found, float(groups @ groups), _damped(found, scale))
         # The search covers the pairs that have had no chance, so the interval need not span them.
-        settled = cell._replace(late=0, late_p=0, unsure_p=cell.unsure_p + cell.late_p)
-        rest = self._cell(np.append(settled, sums[len(cell) :]), noise, surprise)
-        return replace(rest, matches=rest.matches + beyond.clip(min=0))
+        cell = self._in_pool(rest, noise, surprise, spans_late=False)
+        return replace(cell, matches=cell.matches + beyond.clip(min=0))
 
     def _outside(self, sums: Counts, count: int, noise: Noise) -> Cell:
-        cell = _unpacked(sums)[0]
-        covered = min(count, cell.represented) if cell.probe_weight else 0
+        probes = _Sums.of(sums).probes
+        covered = min(count, probes.represented) if probes.weight else 0
         unknown = replace(spanned(count - covered, 0.5), unknown=count - covered)
         if not covered:
             return unknown
         # Jeffreys's interval, with Kish's effective sample size.
-        share, size = (
-            min(cell.probe_matches / cell.probe_weight, 1),
-            cell.probe_weight**2 / cell.probe_squares,
-        )
+        share, size = min(probes.matches / probes.weight, 1), probes.weight**2 / probes.squares
         matches = covered * betaincinv(share * size + 0.5, (1 - share) * size + 0.5, noise.uniform[0])
         matches[0] = covered * share
         return unknown + Cell(matches, covered - matches)

@@ -1,5 +1,6 @@
 """Record reviews as draws of the pairs that they list."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,17 +53,34 @@ class RecordDraws:
     pool_sizes: Positions
     codes: Codes
     listed: Mask
+    # As they stood before each update of the records: the pool's size, the records numbered, the population.
+    updates: Sequence[tuple[int, int, int]] = ()
+
+    @cached_property
+    def _at_the_time(self) -> tuple[Positions, Floats]:
+        """For each review: how many records had numbers, and the chance that each had of being drawn."""
+        pools, numbered, populations = np.array([*self.updates, (0, 2**31, self.population)]).T
+        era = np.searchsorted(pools[:-1], self.pool_sizes)
+        return numbered[era], 1 / populations[era]
 
     @property
     def weight(self) -> float:
         """One over the probability that either record of a pair is reviewed."""
-        return 1 / (1 - (1 - min(len(self.records) / self.population, 1)) ** 2)
+        return float(_weights(self._at_the_time[1].sum()))
+
+    def weights(self, positions: Positions) -> Floats:
+        """The `weight` of each of some pairs, by the reviews made since both its records were there."""
+        numbered, chances = self._at_the_time
+        order = np.argsort(numbered)
+        since = np.searchsorted(numbered[order], decode(self.codes[positions])[1], side="right")
+        return _weights(_sums_from(chances[order])[since])
 
     @cached_property
     def hazard(self) -> Floats:
         """By position, as `rounds.exposure` gives it for pairs that are drawn one by one."""
-        ends = np.sort(self.pool_sizes).clip(max=len(self.codes))
-        shares = np.arange(len(ends), -1, -1) / self.population
+        order = np.argsort(self.pool_sizes)
+        ends = self.pool_sizes[order].clip(max=len(self.codes))
+        shares = _sums_from(self._at_the_time[1][order])
         each = -np.log1p(-shares.clip(max=1 - 1e-12)).astype(np.float32)
         since_joining = np.repeat(each, np.diff(ends, prepend=0, append=len(self.codes)))
         hazard: Floats = since_joining * self.listed.sum(axis=0, dtype=np.int8)
@@ -76,3 +94,14 @@ class RecordDraws:
         reviews = numbered[ends]
         listing = self.listed[:, positions] & (positions < self.pool_sizes[reviews])
         return reviews.max(axis=0), np.where(listing, reviews, -1).max(axis=0)
+
+
+def _sums_from(values: Floats) -> Floats:
+    return np.append(values[::-1].cumsum()[::-1], 0)
+
+
+def _weights(shares: Floats) -> Floats:
+    """0 where no record has had a chance."""
+    either = 1 - (1 - np.minimum(shares, 1)) ** 2
+    weights: Floats = (either > 0) / np.maximum(either, 1e-20)
+    return weights

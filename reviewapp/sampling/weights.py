@@ -49,7 +49,7 @@ def weigh_labels(design: Design, labels: Labels, votes: Votes | None = None) -> 
         reached = drawn | (hazard * records.weight > LEAST_REACH)
         found = ~reached[seen] & (labels[seen] == Label.MATCH)
         review[seen[found]] = either[found]
-        stands_for[seen[found]] = (either[found] >= 0) * records.weight - 1
+        stands_for[seen[found]] = (either[found] >= 0) * records.weights(seen[found]) - 1
     inclusion = -np.expm1(-hazard)
     stands_for[drawn] = 1 / inclusion[drawn] - 1
 

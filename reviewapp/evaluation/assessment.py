@@ -32,11 +32,15 @@ class Corrected:
     optimism: Callable[[Formula], float]
 
     def measure(self, formula: Formula, /) -> Interval:
-        plain, gain = astuple(self.figures.measure(formula)), self.optimism(formula)
+        plain, gain = self.figures.measure(formula), self.optimism(formula)
         # A share stays within its bounds, and a count above zero.
-        return Interval(
-            *(end and float(np.clip(end - gain, min(end, 0), 1 if end <= 1 else None)) for end in plain)
+        value, low, high = (
+            end and float(np.clip(end - gain, min(end, 0), 1 if end <= 1 else None)) for end in astuple(plain)
         )
+        if low is None or high is None or plain.low is None or plain.high is None:
+            return Interval(value, low, high)
+        # The gain is itself an estimate, so the interval holds both what it would with and without it.
+        return Interval(value, min(low, plain.low), max(high, plain.high))
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,7 +75,7 @@ def fresh_sample(
 def too_good(sample: "LabelledSample", training: Training, predicted: NDArray[np.bool_]) -> float:
     """By how many standard errors the matcher errs less on the draws than the model expects of a draw."""
     drawn = sample.drawn & training.seen
-    could_be_drawn = drawn | ~training.seen & (sample.labels >= -2)
+    could_be_drawn = drawn | ~training.seen
     expected = training.inclusion * np.abs(predicted - sample.chance) * could_be_drawn
     seen = np.abs(predicted[drawn] - sample.beliefs[drawn]).sum()
     return float((expected.sum() - seen) / np.sqrt(expected @ (1 - expected) + 1))

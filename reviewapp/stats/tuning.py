@@ -21,14 +21,14 @@ PAIR_RUN, RECORD_RUN = 20, 8  # A reviewer gets so many pairs, or a short round'
 RECHECK_SHARE = 0.12  # Of all answers, at most, until mistakes are found.
 RECHECKS_A_MISTAKE = 8  # More are allowed for each.
 RANDOM_RECHECKS = 0.03  # The chance of any pair, however plain its answer.
-LEAST_STAKE = 0.1  # Others are rechecked if they are expected to put this many pairs wrong.
+LEAST_STAKE = 0.02  # Others are rechecked if they are expected to put this many pairs wrong.
 ON_HARD_PAIRS = 2  # Labels in doubt are of hard pairs, where mistakes are this many times as common.
 LEAST_PRIOR = 0.001  # However sure the model is, a few answers can overrule it.
 
 # The interval. Matches that look like non-matches have a prior scale, as a share of all matches.
 HIDDEN_SCALE, HIDDEN_DRAWS = 0.03, 20  # The first, plus the second over the number of draws.
-ALLOWANCE = 1.2  # Widens it, as the model, the chances and the residuals all come from the same labels.
+ALLOWANCE = 1.25  # Widens it, as the model, the chances and the residuals all come from the same labels.
 STOPPING_LEVEL = 0.99  # Of the interval that must meet a target, since people look again and again.
 
 # A matcher is taken to be trained on the labels if it errs on them this many standard errors too seldom.
-TOO_GOOD = 2.5
+TOO_GOOD = 3.0

@@ -26,12 +26,12 @@ def with_interval(figure: Interval, form: Callable[[float | None], str] = decima
     interval = spread(figure, form)
     if figure.value is None and interval:  # No label speaks for enough of it.
         return f"somewhere from {interval}"
-    return form(figure.value) + (f" ({interval})" if interval else "")
+    return briefly(figure, form) + (f" ({interval})" if interval else "")
 
 
 def briefly(figure: Interval, form: Callable[[float | None], str]) -> str:
     """The value or, where that is withheld, its range."""
-    return (figure.value is None and spread(figure, form)) or form(figure.value)
+    return form(figure.value) if figure.value is not None else spread(figure, form) or form(figure.low)
 
 
 def whole(value: float | None) -> str:

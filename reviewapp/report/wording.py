@@ -32,7 +32,7 @@ LINK_TYPES = {
     LinkType.LINK: "pairs across sources",
     LinkType.LINK_AND_DEDUPE: "pairs across sources and within them",
 }
-ONLY_A_RANGE = "only a range: many matches are outside the pool"
+ONLY_A_RANGE = "only a range: many predictions are outside the pool"
 SPLIT_AS = {"as_match": "as matches", "as_non_match": "as non-matches"}
 
 

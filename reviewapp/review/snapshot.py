@@ -67,6 +67,8 @@ def training_of(tx: Transaction, matcher: Matcher | None, declared: TrainedOn | 
 
 def _weigh(tx: Transaction, labels: Labels) -> LabelledSample:
     state, records = pool_labels(tx), record_draws(tx)
+    if records and updates(tx):
+        records = replace(records, updates=[(u.pool_size, u.numbered, u.population) for u in updates(tx)])
     if len(state.lapsed):  # Their draws were made, and gave every other pair its chance.
         labels = labels.copy()
         labels[state.lapsed] = Label.UNSURE

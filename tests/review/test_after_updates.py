@@ -1,6 +1,8 @@
 """The queue and record reviews after an update, and the split of a cluster."""
 
+import numpy as np
 import pandas as pd
+import pytest
 
 
 def keys(frame):
@@ -43,3 +45,15 @@ def test_a_split_cluster_keeps_its_parts_apart_and_its_rest_comes_next(workspace
     assert project.truth().label.value_counts().to_dict() == {0: 8, 1: 7}
     reviews.undo("kim", first.id)
     assert project.truth().label.value_counts().to_dict() == {1: 6}
+
+
+def test_earlier_draws_of_pairs_and_records_keep_their_chances(project, people):
+    def chances():
+        return project.score().assessment.truth.project.sample.inclusion
+
+    project.answer_from(project.oracle(people[["id", "entity"]]), 50)
+    for _ in range(10):
+        project.record_reviews.judge("kim", project.record_reviews.next_task("kim").id, [])
+    before = chances()
+    project.update({"people": pd.concat([people, people.assign(id=people["id"] + "-new")])})
+    assert np.median(chances()[before > 0] / before[before > 0]) == pytest.approx(1, abs=0.01)

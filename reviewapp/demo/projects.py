@@ -11,6 +11,7 @@ from reviewapp.workspace import Workspace
 ACCOUNT = "(demo)"
 FRESH, SIMULATED = "demo", "demo-simulated"
 RECORDS, SEED, SIMULATED_ANSWERS = 2000, 1, 400
+FRESH_SEED = 4  # A few draws in a hundred are of any pair at all. With this seed, none of the first ten is.
 
 DEFINITION = "Both records describe the same person."
 GUIDELINES = (
@@ -46,7 +47,12 @@ def _make(workspace: Workspace, name: str) -> None:
     (main, match), *others = MATCHERS.items()
     records = {"people": people.drop(columns="entity")}
     project = workspace.create_project(
-        name, records=records, pairs=match(people), matcher=main, seed=SEED, actor=ACCOUNT
+        name,
+        records=records,
+        pairs=match(people),
+        matcher=main,
+        seed=FRESH_SEED if name == FRESH else SEED,
+        actor=ACCOUNT,
     )
     for other, match in others:
         project.add_matcher(match(people), name=other)

@@ -92,6 +92,9 @@ def download(project: Project, format: str, *, split: str | None = None, values:
         project.export(path, format=format, split=split, values=values)
         contents = BytesIO(path.read_bytes())
     what = "truth" if FORMATS[format].group is FormatGroup.TRUTH else format
+    if format in ("links", "entities"):  # A download has no notes to say what it came from.
+        for main in project.matchers[:1]:
+            what += f"-by-{main.name}" + ("" if main.threshold is None else f"-at-{main.threshold!r}")
     return send_file(
         contents,
         as_attachment=True,

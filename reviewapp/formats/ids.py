@@ -1,5 +1,7 @@
 """The ids in a file of pairs or clusters: marks for none, and row numbers."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,34 +11,79 @@ from numpy.typing import NDArray
 
 from reviewapp.errors import InputError
 from reviewapp.keys.inputs import Keys, Source
+from reviewapp.tables.arrays import distinct, is_repeat
 from reviewapp.tables.values import MISSING_WORDS, Rows, is_among, matches
 
 # As R, pandas, SAS, databases and spreadsheets spell them. "Nan" could be a real name.
 _NONE = {"NaN", "None", *MISSING_WORDS, *map(str.upper, MISSING_WORDS)}
 _PERHAPS_NONE = (
-    r"(?i)^(-(1|9+)(\.0)?|-+|\?|nil|noise|missing|unknown|unique|singleton|un(matched|linked)|no.?match)$"
+    r"(?i)^(-(1|9+)(\.0)?|-+|\?|nil|n\.a\.?|\(?(null|blank)\)?|noise|outlier|missing|unknown|unique|singleton"
+    r"|(un|not?.?)(match|link|assign|cluster)(ed)?)$"
 )
+_SENTINEL = re.compile(r"0[0-]*(\.0+)?|9{3,}(\.0+)?")  # Usually an id or a cluster like any other.
 _LONGEST_MARK = 9
+_SAMPLE = 5_000
+_FEW_CLUSTERS = 20
 
 
-def is_none(rows: Rows, column: str, records: Sequence[Source] = (), *, least: int = 1) -> NDArray[np.bool_]:
+def is_none(
+    rows: Rows, column: str, records: Sequence[Source] = (), *, least: int = 1, doubts: Sequence[str] = ()
+) -> NDArray[np.bool_]:
     """The cells that are blank or hold a mark for none. A doubtful mark in `least` rows is asked about."""
     texts = rows.text(column)
     none = np.asarray(texts.is_null())
-    if "missing" in rows.file.told or (pc.min(pc.binary_length(texts)).as_py() or 0) > _LONGEST_MARK:
+    if "missing" in rows.file.told:
         return none
     short = pc.unique(texts.filter(pc.less_equal(pc.binary_length(texts), _LONGEST_MARK)))
     trimmed = pc.utf8_trim_whitespace(short)
     marks = short.filter(is_among(trimmed, _NONE) | matches(trimmed, _PERHAPS_NONE)).to_pylist()
+    are_exact_ids = least == 1 and rows.file.told.get("ids_are") == "text"
+    marks = list(dict.fromkeys(marks if are_exact_ids else [*marks, *_odd_ones_out(texts), *doubts]))
     marks = [mark for mark in marks if not any(is_among(source.ids, [mark]).any() for source in records)]
-    for mark in (mark for mark in marks if mark.strip() not in _NONE):
+    sure = [mark for mark in marks if mark.strip() in _NONE]
+    for mark in (mark for mark in marks if mark not in sure):
         if np.count_nonzero(held := is_among(texts, [mark])) >= least:
             remedies = (
                 rows.file.remedy("If it does", missing=",".join(marks)),
-                rows.file.remedy("If not", missing=","),
+                rows.file.remedy("If not", missing=",".join(sure) or ","),
             )
             rows.refuse(column, held, "could mean that there is none.", *remedies)
     return none | is_among(texts, marks) if marks else none
+
+
+def _sample(texts: pa.ChunkedArray) -> Counter[str]:
+    """A mark for none fills many rows, so the first and the last show it."""
+    ends = (texts[:_SAMPLE], texts[_SAMPLE:][-_SAMPLE:])
+    return Counter(text for end in ends for text in end.to_pylist() if text and text.strip() not in _NONE)
+
+
+def _odd_ones_out(texts: pa.ChunkedArray) -> list[str]:
+    """In any language: the one word or negative number that recurs among codes. A hash can be all letters."""
+    counts = _sample(texts)
+    odd = [text for text in counts if text[0] == "-" or not re.search(r"\d|^[a-fA-F]{4,}$", text)]
+    odd = odd if len(odd) == 1 and len(counts) > 2 else [t for t in counts if re.match(_PERHAPS_NONE, t)]
+    return [text for text in odd if counts[text] > 1]
+
+
+def sentinel_cluster(clusters: pa.ChunkedArray, ids: pa.ChunkedArray) -> list[str]:
+    """0 or 9999, if it could hold the unmatched records: hardly any stand alone under another number."""
+    counts = _sample(clusters)
+    mark = max(filter(_SENTINEL.fullmatch, counts), key=counts.__getitem__, default="")
+    is_first, size = next(iter(counts), None) == mark, counts.pop(mark, 0)
+    # Clusters that are numbered from 0 start with it. With only a few, its size shows nothing.
+    if size < 2 or not counts or (size <= max(counts.values()) and (is_first or len(counts) > _FEW_CLUSTERS)):
+        return []
+    sizes = np.bincount(distinct(clusters)[1])
+    is_named_by_members = pc.sum(pc.equal(clusters, ids)).as_py() == len(sizes)
+    return [] if is_named_by_members or np.mean(sizes == 1) > 0.1 else [mark]
+
+
+def sentinel_partner(left: pa.ChunkedArray, right: pa.ChunkedArray) -> list[str]:
+    """0 or 9999, if it could fill a join's unmatched rows: each left id has one row, and only it recurs."""
+    counts = _sample(right)
+    recurring = [text for text, count in counts.items() if count > 1]
+    could_be = len(recurring) == 1 < len(counts) and _SENTINEL.fullmatch(recurring[0])
+    return recurring if could_be and not (is_repeat(left) | is_among(left, recurring)).any() else []
 
 
 def from_row_numbers(rows: Rows, column: str, start: int, records: Sequence[Source], side: int) -> Keys:

@@ -15,8 +15,9 @@ from reviewapp.tables.table import plain
 from reviewapp.tables.values import MISSING_WORDS, Rows
 
 _SPELLINGS = {
-    Label.MATCH: "1 true t yes y match m matched same duplicate",
-    Label.NON_MATCH: "0 false f no n nonmatch nomatch notmatch notamatch distinct different",
+    Label.MATCH: "1 true t yes y match m matched same duplicate link accept accepted ja oui si sí",
+    Label.NON_MATCH: "0 false f no n nonmatch nomatch notmatch notamatch distinct different nonlink reject "
+    "rejected nein nee non",
     Label.UNSURE: "? unsure u maybe unknown uncertain notsure skip",
 }
 WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
@@ -45,10 +46,15 @@ def _label(key: str, words: Mapping[str, Label], graded: bool) -> Label | None:
 
 
 def read_labels(rows: Rows, column: str, tool: Tool) -> NDArray[np.int8]:
-    told = dict(zip(map(label_key, rows.file.listed("label_words")), _SPELLINGS, strict=False))
-    spellings, places = distinct(rows.text(column))
-    words = {**WORDS, **tool.words, **told}
-    labels = [_label(label_key(one or ""), words, tool.graded) for one in spellings.to_pylist()]
+    told = dict(zip(rows.file.listed("label_words"), _SPELLINGS, strict=False))
+    words = {**WORDS, **tool.words, **{label_key(word): label for word, label in told.items()}}
+    column_values, places = distinct(rows.text(column))
+    spellings = column_values.to_pylist()
+    labels = [told.get(one, _label(label_key(one or ""), words, tool.graded)) for one in spellings]
+    if Label.NON_MATCH not in labels and not told:  # U, for unmatched, or none could be its word for one.
+        labels = [
+            None if one in ("U", "none") else label for one, label in zip(spellings, labels, strict=True)
+        ]
     rows.refuse(
         column,
         np.array([label is None for label in labels], dtype=bool)[places],
@@ -67,5 +73,6 @@ def read_scores(rows: Rows, column: str) -> NDArray[np.float64]:
         try:
             labels = read_labels(rows, column, ANY_PAIRS)
         except InputError:
-            raise not_numbers from None
+            remedy = rows.file.remedy("If it holds verdicts in words", label_words="MATCH,NON-MATCH")
+            raise InputError(not_numbers.cause, remedy) from None
     return np.where(labels >= 0, labels, np.nan)

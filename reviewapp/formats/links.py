@@ -12,7 +12,7 @@ from reviewapp.errors import InputError, Remedy
 from reviewapp.formats.adapters import ANY_PAIRS, HISTORY
 from reviewapp.formats.contents import check_rows, identify
 from reviewapp.formats.history import DETAILS, with_history
-from reviewapp.formats.ids import from_row_numbers, is_none
+from reviewapp.formats.ids import from_row_numbers, is_none, sentinel_cluster, sentinel_partner
 from reviewapp.formats.labels import Use, read_labels, read_scores
 from reviewapp.formats.layout import Layout, find_layout
 from reviewapp.formats.records import first_row, read_sources, row_ids, source_name
@@ -21,10 +21,10 @@ from reviewapp.formats.wide import with_carried_records
 from reviewapp.keys.inputs import Clusters, Keys, Pairs, Source
 from reviewapp.tables.arrays import code_texts, distinct, is_repeat
 from reviewapp.tables.formulas import unshield
-from reviewapp.tables.options import ReadOptions
+from reviewapp.tables.options import ReadOptions, row_remedies
 from reviewapp.tables.reading import TableInput, open_table
 from reviewapp.tables.table import plain
-from reviewapp.tables.values import Rows
+from reviewapp.tables.values import Rows, matches
 
 _ROLES = [option.removesuffix("_column") for option in ReadOptions.__annotations__ if "_column" in option]
 _TWO_ENDS = ({"left", "right"}, {"source", "target"}, {"from", "to"})
@@ -69,6 +69,12 @@ def _check_id_is_no_field(layout: Layout, records: Sequence[Source]) -> None:
     name = columns.twins[twin].stem if twin in columns.twins else plain(layout.roles.get("id", ""))
     fields = [field for source in records for field in source.fields.column_names if plain(field) == name]
     is_told = "ids_are" in columns.file.told or layout.tool.exact_ids or layout.tool.first_row
+    if name in ("row", "index", "idx") and twin in columns.twins and not fields and not is_told:
+        numbered = [source.ids for source in records if matches(source.ids[:1], r"^\d+$").any()]
+        if any(not ids.equals(row_ids(len(ids), 0)) for ids in numbered):
+            remedies = row_remedies(columns.file, (0, 1))
+            remedies.append(columns.file.remedy("If they are the records' ids", ids_are="text"))
+            raise columns.ask(f": {twin[0]!r} and {twin[1]!r} could hold row numbers, and not ids.", remedies)
     if name and len(fields) >= len(records) > 0 and not is_told:
         raise InputError(
             f"{columns.file.name} knows records by {fields[0]!r}, which is a field of theirs, not their id.",
@@ -126,9 +132,13 @@ def _clusters(layout: Layout, records: Sequence[Source], notes: list[str]) -> Cl
         roles = roles | {name.strip("()"): name for name in added}
     if layout.tool.members:
         rows = _without(rows, ~layout.tool.members(rows, roles), "put no record in a cluster", notes)
-    rows = _without(rows, is_none(rows, roles["id"], records), "have no id", notes)
-    alone = is_none(rows, roles["cluster"], least=2)
-    keys = Keys(rows.keys(roles["id"]), rows.keys(roles["source"]) if "source" in roles else None)
+    # A number that the user calls missing is so as a cluster. A record can still have it as its id.
+    rows = _without(rows, is_none(rows.keeping(r"\d+"), roles["id"], records), "have no id", notes)
+    ids = rows.keeping(r"\d+").keys(roles["id"])
+    doubts = [] if "cluster" in layout.tool.roles else sentinel_cluster(rows.text(roles["cluster"]), ids)
+    alone = is_none(rows, roles["cluster"], least=2, doubts=doubts)
+    rows.refuse_rounded(roles["cluster"])
+    keys = Keys(ids, rows.keys(roles["source"]) if "source" in roles else None)
     rules = rows.text(roles["rule"]) if "rule" in roles else None
     chunks = [
         chunk.fill_null(" ") if chunk.null_count else chunk for chunk in rows.text(roles["cluster"]).chunks
@@ -155,14 +165,17 @@ def _pairs(layout: Layout, records: Sequence[Source], notes: list[str], use: Use
     if tool.shielded and table.delimiter:
         rows = replace(rows, cells=pa.table(list(map(unshield, rows.cells.columns)), rows.cells.column_names))
     if "left" in roles and not tool.exact_ids:
-        lone = is_none(rows, roles["left"], records) | is_none(rows, roles["right"], records)
+        left, right = roles["left"], roles["right"]
+        could_be_join = tool is ANY_PAIRS and "label" not in roles
+        doubts = sentinel_partner(rows.text(left), rows.text(right)) if could_be_join else []
+        lone = is_none(rows, left, records) | is_none(rows, right, records, doubts=doubts)
         rows = _without(rows, lone, "pair a record with none", notes)
     elif tool.reshape and tool.across:
         lone = np.any(
             [np.all([rows.cells[c].is_null() for c in side.values()], axis=0) for side in sides], axis=0
         )
         rows = _without(rows, lone, "pair a record with none", notes)
-    pairs = _with_answers(_keyed(rows, layout, records), rows, layout, notes, use)
+    pairs = _with_answers(_keyed(rows, layout, records), rows.keeping(r"0(\.0)?"), layout, notes, use)
     if "reviewer" in roles:
         pairs = with_history(pairs, rows, details)
     if unused := [name for name in layout.unused if not any(name in side.values() for side in layout.sides)]:

@@ -191,7 +191,7 @@ def reclin2(table: Table) -> Table | None:
 def csvlink(table: Table) -> Table | None:
     """Two files' rows side by side, so the header starts over with its first name, or repeats its id."""
     names = Columns(table).names
-    if len(names) < 2 or f"{names[0]}.1" not in names[2:] or f"{names[0]}.2" in names:
+    if len(names) < 2 or names[0].isdigit() or f"{names[0]}.1" not in names[2:] or f"{names[0]}.2" in names:
         return None
     half = names.index(f"{names[0]}.1")
     return _renamed(

@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from reviewapp.formats.adapters import ANY_CLUSTERS
 from reviewapp.formats.columns import COUNTING_MARKS, GOLD, NAMES, Columns, looks_like_id
 from reviewapp.formats.labels import NUMBER, WORDS, Use, label_key, read_scores
 from reviewapp.formats.layout import Layout
 from reviewapp.tables.table import plain
 from reviewapp.tables.writing import as_text
 
-_ANSWERS = f"{NAMES['label']} {NAMES['score']} {NAMES['reviewer']} verdict judgement correct"
+_ANSWERS = f"{NAMES['label']} {NAMES['score']} {NAMES['reviewer']} verdict judgement correct ok confirmed"
 _ANSWER_NAME = re.compile(f"([lrab]|left|right)?({_ANSWERS.replace(' ', '|')})([lrabxy12]|left|right)?")
+_SECOND_OPINION = re.compile("final|adjudicat|overrid|corrected|revised|verdict|label")
+_CLUSTER_NAME = re.compile(r"(.*cluster|(.*(?<!id))?entity|component)(id|no|label)?|trueid")
 _FEW = 5  # Distinct values, at most, of a column of verdicts in unknown words.
 
 
@@ -32,10 +35,11 @@ def check_unused(layout: Layout, use: Use) -> None:
     doubts_labels = use is not Use.OUTPUT and not (columns.is_barred("label") or columns.told("label"))
     doubts_labels &= not (label and "label" in layout.tool.roles)
     if "cluster" in roles:
+        _check_other_clusters(layout, use)
         return _check_clusters(layout) if use is Use.TRUTH and doubts_labels else None
     if label and (use is not Use.OUTPUT or lacks_score):
         _check_beside_labels(layout, is_prediction=use is Use.OUTPUT)
-    if use is not Use.TRUTH and plain(roles.get("score", "")) in ("confidence", "confidencescore"):
+    if use is not Use.TRUTH and "score" in roles and not (columns.told("score") or columns.told("distance")):
         _check_confidence(layout)
     all_match = not label and not columns.is_barred("label") and (use is Use.TRUTH or lacks_score)
 
@@ -44,7 +48,8 @@ def check_unused(layout: Layout, use: Use) -> None:
             return not spare.is_field or spare.has_verdicts or spare.has_few_values
         if label and lacks_score and (spare.has_verdicts or spare.has_numbers):
             return True
-        return doubts_labels and (spare.has_verdicts or (spare.has_few_values and not label))
+        could_overrule = not label or bool(_SECOND_OPINION.search(plain(spare.name)))
+        return doubts_labels and (spare.has_verdicts or (spare.has_few_values and could_overrule))
 
     matters = all_match or doubts_labels or (label and lacks_score)
     if matters and (
@@ -64,6 +69,18 @@ def check_unused(layout: Layout, use: Use) -> None:
         remedies.append(remedy("If every row is a match" if all_match else "To read it without", **neither))
         raise columns.ask(f": {' and '.join(map(repr, suspects))} could hold scores or labels.", remedies)
     return None
+
+
+def _check_other_clusters(layout: Layout, use: Use) -> None:
+    """Matchers keep their input's columns, so the true and the predicted clusters often stand together."""
+    columns, own = layout.columns, layout.roles["cluster"]
+    rivals = [name for name in layout.unused if _CLUSTER_NAME.fullmatch(plain(name))]
+    if use is not Use.TRUTH:
+        is_settled = layout.tool is not ANY_CLUSTERS and plain(own) != "trueid"
+        rivals = [name for name in rivals if not is_settled and not re.match("true|gold", plain(name))]
+    if rivals and not columns.told("cluster"):
+        remedies = [columns.file.remedy(f"If it is {one!r}", cluster_column=one) for one in (own, *rivals)]
+        raise columns.ask(f": both {own!r} and {rivals[0]!r} could be the cluster.", remedies)
 
 
 def _check_clusters(layout: Layout) -> None:
@@ -92,9 +109,10 @@ def _check_beside_labels(layout: Layout, *, is_prediction: bool) -> None:
 def _check_confidence(layout: Layout) -> None:
     """A model that is 98% sure of a non-match gives a match 2%."""
     columns, score = layout.columns, layout.roles["score"]
-    for verdict in (
-        [] if columns.told("score") else (columns.usual("prediction") + columns.usual("label"))[:1]
-    ):
+    verdicts = [name for name in columns.usual("prediction") if name != score]
+    if plain(score) in ("confidence", "confidencescore"):
+        verdicts += columns.usual("label") + layout.unused
+    for verdict in [spare.name for spare in _contents(layout, verdicts) if spare.has_verdicts][:1]:
         rows = columns.table.read([verdict, score])
         rejected = rows.floats(score)[read_scores(rows, verdict) == 0]
         if len(rejected) and np.all(rejected >= 0.5):

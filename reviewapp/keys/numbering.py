@@ -1,6 +1,5 @@
 """From the keys in a file to the numbers of known records."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,7 +15,8 @@ from reviewapp.keys.sets import EXAMPLES, ClusterSet, PairSet, cluster_set, pair
 from reviewapp.keys.sources import Members, Placement, place
 from reviewapp.keys.vocabulary import Coded, Vocabulary, code_files
 from reviewapp.stats.clusters import Integers
-from reviewapp.tables.values import RESPELLED_NUMBER
+from reviewapp.tables.options import row_remedies
+from reviewapp.tables.values import RESPELLED_NUMBER, matches
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -77,15 +77,21 @@ def _unknown_keys(
         elsewhere = (vocabulary.of_records == word).any()
         where = f" (not in {register.names[source]})" if elsewhere else ""
         examples.append(f"{vocabulary.ids[word].as_py()!r}{where}")
-    is_respelled = bool(re.match(RESPELLED_NUMBER, vocabulary.ids[int(unknown[0]) % (1 << 32)].as_py()))
+    texts = vocabulary.ids.take(unknown % (1 << 32))
+    remedies = []
+    if matches(texts, RESPELLED_NUMBER).any():
+        purpose = "If ids are whole numbers, however they are spelled"
+        remedies.append(file.links.file.remedy(purpose, ids_are="numbers"))
+    if len(sides) == 2 and matches(texts, r"^\d+$").all():
+        remedies += row_remedies(file.links.file, (0,) if matches(texts, "^0$").any() else (0, 1))
+    if _known(sides).any():
+        remedies.append(Remedy("To leave out the rows that have them", known_only=True))
     known = f" Their ids look like {register.key(0).id!r}." if len(register) else ""
     return InputError(
         f"{file.links.origin} has {counted(len(unknown), 'id')} unknown to the records of "
         f"{', '.join(register.names)}: {', '.join(examples)}.{known} Check that it was made from the same "
         "records, with the same id column.",
-        *[file.links.file.remedy("If ids are whole numbers, however they are spelled", ids_are="numbers")]
-        * is_respelled,
-        *[Remedy("To leave out the rows that have them", known_only=True)] * bool(_known(sides).any()),
+        *remedies,
     )
 
 

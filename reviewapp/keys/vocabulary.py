@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from reviewapp.errors import InputError, Remedy
 from reviewapp.keys.inputs import Clusters, Keys, Pairs
@@ -60,11 +61,30 @@ def code_files(
 
 
 def check_spellings(files: Sequence[Coded], ids: pa.ChunkedArray) -> None:
-    """With no records to say otherwise, 7 in one column and 7.0 in another are probably one id."""
-    is_odd = matches(ids, RESPELLED_NUMBER)
-    if not is_odd.any() or any(file.links.file.told.get("ids_are") == "text" for file in files):
+    """With no records to say otherwise, 7 and 7.0 are probably one id. The first file is the truth."""
+    if any(file.links.file.told.get("ids_are") == "text" for file in files):
         return
-    numbers = distinct(as_whole_numbers(ids))[1]
+    _check_clashes(files, ids)
+    in_truth = seen(files[0].words, len(ids))
+    for file in files[1:]:
+        if len(file.words[0]) and in_truth.any() and not any(in_truth[words].any() for words in file.words):
+            ours, theirs = (ids[int(each.words[0][0])].as_py() for each in (file, files[0]))
+            raise InputError(
+                f"{file.links.origin} and {files[0].links.origin} have no id in common: one has {ours!r}, "
+                f"and the other {theirs!r}. Check that both have the same id column, written the same way.",
+                Remedy("If they do", ids_are="text"),
+            )
+
+
+def _check_clashes(files: Sequence[Coded], ids: pa.ChunkedArray) -> None:
+    is_number = matches(ids, RESPELLED_NUMBER)
+    # Padding and accents that are stored apart from their letters do not show on a screen.
+    is_odd = is_number | np.asarray(pc.not_equal(ids, trimmed := pc.utf8_trim_whitespace(ids)))
+    if not pc.all(pc.string_is_ascii(ids)).as_py():
+        is_odd, trimmed = is_odd | matches(ids, r"\pM"), pc.utf8_normalize(trimmed, "NFD")
+    if not is_odd.any():
+        return
+    numbers = distinct(as_whole_numbers(trimmed))[1]
 
     def spellings(columns: Sequence[Integers]) -> Integers:
         """For each word, how many spellings of its number these columns hold."""
@@ -76,7 +96,7 @@ def check_spellings(files: Sequence[Coded], ids: pa.ChunkedArray) -> None:
     is_padded = matches(ids, r"^0\d+$")
     if any((is_padded & (spellings(file.words) > 1)).any() for file in files):
         clashes &= ~is_padded  # One source pads its ids, and the other does not.
-    if (clashes := clashes | (is_odd & matches(ids, r"[eE]\+"))).any():
+    if (clashes := clashes | (is_number & matches(ids, r"[eE]\+"))).any():
         word = int(clashes.argmax())
         origin = next(file.links.origin for file in files if seen(file.words, len(ids))[word])
         other = [
@@ -84,11 +104,12 @@ def check_spellings(files: Sequence[Coded], ids: pa.ChunkedArray) -> None:
             for at in np.flatnonzero(numbers == numbers[word])
             if at != word
         ]
-        raise InputError(
-            f"{origin} spells an id as {ids[word].as_py()!r}{''.join(other[:1])}.",
-            Remedy("If ids are whole numbers, however they are spelled", ids_are="numbers"),
-            Remedy("If each spelling is another id", ids_are="text"),
-        )
+        spelled = f"{origin} spells an id as {ids[word].as_py()!r}{''.join(other[:1])}."
+        as_text = Remedy("If each spelling is another id", ids_are="text")
+        if not is_number[word]:
+            raise InputError(f"{spelled} Write its spaces and accents the same way in every file.", as_text)
+        as_numbers = Remedy("If ids are whole numbers, however they are spelled", ids_are="numbers")
+        raise InputError(spelled, as_numbers, as_text)
 
 
 def seen(columns: Iterable[Integers], words: int) -> np.ndarray:

@@ -85,6 +85,12 @@ class File:
         return Remedy(purpose, self.path, **options)
 
 
+def row_remedies(file: File, starts: Sequence[int]) -> list[Remedy]:
+    return [
+        file.remedy(f"If it counts the records' rows from {at}", ids_are=f"rows-from-{at}") for at in starts
+    ]
+
+
 def _file_key(file: str, path: str) -> str:
     if file in FILE_ROLES:
         return file

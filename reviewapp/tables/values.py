@@ -1,5 +1,6 @@
 """A column's cells as ids, numbers or the text of a field."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +18,9 @@ from reviewapp.tables.options import File
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", ".")
 """How other programs write a gap. A field keeps them, since Nan and None can be names."""
 
-RESPELLED_NUMBER = r"^(\s*(\+?\d+[.,]0+|[0+]\d+|\d{1,3}(,\d{3})+|\d(\.\d+)?[eE]\+\d\d?)\s*|\s+\d+\s*|\d+\s+)$"
+_GROUPS = r"\d{1,3}([,' \xa0]\d{3})+"
+_POWER = r"\d(\.\d+)?[eE]\+?\d\d?"
+RESPELLED_NUMBER = rf"""^(\s*([-+]?\d+(\.0*|,0+)|[0+']\d+|="\d+"|{_GROUPS}|{_POWER})\s*|\s+\d+\s*|\d+\s+)$"""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,17 @@ class Rows:
         if keep.all():
             return self
         return replace(self, cells=self.cells.filter(keep), numbers=np.asarray(self.numbers)[keep])
+
+    def keeping(self, pattern: str) -> "Rows":
+        """For a column in which such a value means something, even if the user calls it missing."""
+        if not (missing := self.file.listed("missing")):
+            return self
+        others = [mark for mark in missing if not re.fullmatch(pattern, mark)]
+        return replace(self, file=replace(self.file, told={**self.file.told, "missing": others}))
+
+    def refuse_rounded(self, column: str) -> None:
+        is_rounded = matches(self.text(column), r"^\d[.,]\d{4,}E\+")
+        self.refuse(column, is_rounded, "was rounded by a spreadsheet. Save it anew.")
 
     def refuse(self, column: str, wrong: NDArray[np.bool_], problem: str, *remedies: Remedy) -> None:
         """Raises an error that shows the first row that is `wrong`, if any is."""
@@ -79,7 +93,7 @@ class Rows:
             self.refuse(column, np.asarray(values.is_null()), "where a value is needed. Fill or remove it.")
         if self.file.told.get("ids_are") != "numbers":
             return values
-        self.refuse(column, matches(values, r"^\d\.\d{4,}E\+"), "was rounded by a spreadsheet. Save it anew.")
+        self.refuse_rounded(column)
         return as_whole_numbers(values)
 
     def floats(self, column: str) -> NDArray[np.float64]:
@@ -104,11 +118,11 @@ class Rows:
 def as_whole_numbers(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """007, 7.0 and 7e+00 all become 7. Other text stays as it is."""
     rows = matches(texts, RESPELLED_NUMBER)
-    odd = pc.replace_substring_regex(texts.filter(rows).combine_chunks(), r"\s|,(\d{3})", r"\1")
+    odd = pc.replace_substring_regex(texts.filter(rows).combine_chunks(), r"""[\s\xa0'="]|,(\d{3})""", r"\1")
     if (powers := matches(odd, "[eE]")).any():
         spelled = [format(Decimal(text), "f") for text in odd.filter(powers).to_pylist()]
         odd = pc.replace_with_mask(odd, powers, pa.array(spelled))
-    odd = pc.replace_substring_regex(odd, r"^\+?0*(\d+?)([.,]0+)?$", r"\1")
+    odd = pc.replace_substring_regex(odd, r"^\+?(-?)0*(\d+?)([.,]0*)?$", r"\1\2")
     return pc.replace_with_mask(texts, rows, odd) if len(odd) else texts
 
 

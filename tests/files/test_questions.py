@@ -121,7 +121,7 @@ def test_a_mark_for_none_is_no_partner_unless_the_records_say_so(csv, mark):
     assert cells(score(output, truth=truth, records=records)) == (1, bool(mark), 0)
 
 
-@pytest.mark.parametrize("mark", ["-1", "-999", "unmatched"])
+@pytest.mark.parametrize("mark", ["-1", "-999", "unmatched", "not assigned", "N.A."])
 def test_a_doubtful_mark_is_asked_about(csv, mark):
     output, truth = csv(f"id,cluster / a,1 / b,1 / c,{mark} / d,{mark}", "out.csv"), csv("id_l,id_r / a,b")
     error = question(score, output, truth=truth)
@@ -129,13 +129,108 @@ def test_a_doubtful_mark_is_asked_about(csv, mark):
     assert cells(score(output, truth=truth, **answer(error, "If not"))) == (1, 1, 0)
 
 
-@pytest.mark.parametrize("spelled", ["2e+05", "200000.0", "0200000", '"200,000"'])
+@pytest.mark.parametrize(
+    "spelled", ["2e+05", "2e5", "2.0E5", "200000.0", "200000.", "0200000", '"200,000"', "200 000"]
+)
 def test_ids_that_differ_only_in_spelling_stop_the_command(csv, spelled):
     output, truth = csv(f"id_l,id_r / 1,{spelled} / 3,4", "out.csv"), csv("id_l,id_r / 1,200000 / 3,4")
     error = question(score, output, truth=truth)
     assert spelled.strip('"') in error.cause
     assert cells(score(output, truth=truth, **answer(error, "whole numbers"))) == (2, 0, 0)
     assert cells(score(output, truth=truth, **answer(error, "another id"))) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("mark", ["0", "0.0", "9999", "-2", "keine", "#NV", "00000000-0000-0000"])
+@pytest.mark.parametrize(
+    ("rows", "false"),
+    [("id,cluster / 1,7 / 2,7 / 3,8 / 4,8 / 5,X / 6,X / 7,X", 3), ("id_l,id_r / 1,2 / 3,4 / 5,X / 6,X", 2)],
+)
+def test_a_number_or_a_lone_word_that_could_mean_unmatched_is_asked_about(csv, mark, rows, false):
+    output, truth = csv(rows.replace("X", mark), "out.csv"), csv("id_l,id_r / 1,2 / 3,4")
+    error = question(score, output, truth=truth)
+    assert cells(score(output, truth=truth, **answer(error, "If it does"))) == (2, 0, 0)
+    assert cells(score(output, truth=truth, **answer(error, "If not"))) == (2, false, 0)
+
+
+@pytest.mark.parametrize(
+    ("clusters", "expected"),
+    [("00112", (1, 1, 0)), ("00012", (1, 2, 0)), ("00033", (1, 3, 0)), ("0011", (1, 1, 0))],
+)
+def test_clusters_that_are_numbered_from_zero_need_no_question(csv, clusters, expected):
+    output = pd.DataFrame({"id": range(len(clusters)), "cluster": list(clusters)})
+    assert cells(score(output, truth=csv("id_l,id_r / 0,1"))) == expected
+
+
+def test_zero_as_missing_stays_a_records_id_a_label_and_a_score(csv):
+    output = csv("id,cluster / 0,1 / 1,1 / 2,0 / 3,0", "out.csv")
+    assert cells(score(output, truth=csv("id,cluster / 0,5 / 1,5 / 2,6 / 3,7"), missing="0")) == (1, 0, 0)
+    pairs = csv("id_l,id_r,score,label / 1,2,0.9,0 / 3,4,0,1 / 5,0,1,1")
+    assert cells(score(pairs, truth=pairs, missing="0")) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("no", ["U", "none"])
+def test_a_word_that_could_be_the_only_no_is_asked_about(csv, no):
+    output, truth = csv(OUTPUT, "out.csv"), csv(f"id_l,id_r,label / 1,2,M / 3,4,{no}")
+    assert "--label-words" in str(question(score, output, truth=truth))
+    assert cells(score(output, truth=truth, label_words=f"M,{no}")) == (1, 1, 0)
+
+
+def test_a_second_opinion_in_any_words_is_asked_about(csv):
+    truth = csv("id_l,id_r,label,final / 1,2,1,tak / 3,4,1,nie / 5,6,1,nie")
+    told = answer(question(score, csv(OUTPUT, "out.csv"), truth=truth), "'final' holds the labels")
+    assert cells(score(csv(OUTPUT, "out.csv"), truth=truth, label_words="tak,nie", **told)) == (1, 2, 0)
+
+
+@pytest.mark.parametrize("header", ["unique_id,cluster_id,cluster", "id,cluster,true_cluster"])
+def test_a_file_with_both_clusterings_is_not_its_own_truth(csv, header):
+    both = csv(f"{header} / a,1,1 / b,1,1 / c,1,2 / d,2,3")
+    error = question(score, both, truth=both)
+    assert f"{header.split(',')[2]!r} could be the cluster" in error.cause
+    assert cells(
+        score(
+            both,
+            truth=both,
+            cluster_column=dict(zip(("output", "truth"), header.split(",")[1:], strict=True)),
+        )
+    ) == (1, 2, 0)
+
+
+@pytest.mark.parametrize("header", ["pred,prob", "result,confidence"])
+def test_high_scores_for_every_rejected_pair_are_asked_about(csv, header):
+    output, truth = csv(f"id_l,id_r,{header} / 1,2,yes,0.8 / 3,4,no,0.9", "out.csv"), csv("id_l,id_r / 1,2")
+    told = answer(question(score, output, truth=truth), "If it does")
+    assert cells(score(output, truth=truth, **told)) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("text", ["index_l,index_r / 1,2 / 3,4", "id_l,id_r / 0,5 / 1,2 / 3,4"])
+def test_numbers_that_could_count_the_records_rows_are_asked_about(csv, text):
+    given = {"truth": csv("id_l,id_r / 2,3 / 4,5"), "records": csv(PEOPLE, "people.csv")}
+    told = answer(question(score, output := csv(text, "out.csv"), **given), "from 0")
+    assert score(output, **given, **told).counts["tp"] == 2
+
+
+@pytest.mark.parametrize(
+    ("pairs", "cause"),
+    [
+        ("A1,ZOË / A3,A4", "no id in common"),
+        ("a1 ,zoë / a3,a4", "'a1 '"),
+        ("a1,zoe\u0308 / a3,a4", "accents"),
+    ],
+)
+def test_text_ids_that_are_written_another_way_stop_the_command(csv, pairs, cause):
+    output, truth = csv(f"id_l,id_r / {pairs}", "out.csv"), csv("id_l,id_r / a1,zoë / a3,a4")
+    assert cause in (error := question(score, output, truth=truth)).cause
+    assert score(output, truth=truth, **error.remedies[0].keywords).counts["tp"] < 2
+
+
+def test_clusters_that_a_spreadsheet_rounded_are_refused(csv):
+    output = csv("id,cluster / 1,1.23457E+11 / 2,1.23457E+11", "out.csv")
+    assert "rounded" in question(score, output, truth=csv(OUTPUT)).cause
+
+
+def test_a_first_row_of_repeated_numbers_is_no_csvlink_header(csv):
+    truth = csv("1,2,1 / 3,4,1 / 5,6,0")
+    assert "--header" in str(question(score, csv(OUTPUT, "out.csv"), truth=truth))
 
 
 def test_one_source_may_pad_its_ids_while_the_other_does_not(csv):

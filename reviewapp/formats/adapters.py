@@ -21,9 +21,7 @@ class Tool:
     marks: Marks | None = None  # Of a pair's sides. A tool with none writes clusters.
     roles: Mapping[str, str] = field(default_factory=dict)  # Its own names, in place of the conventional.
     writes: str = ""  # A pattern for the plain names of its other columns, which are never labels.
-    reshape: Callable[[Table], Table | None] | None = (
-        None  # To one row a pair or record; None if not its own.
-    )
+    reshape: Callable[[Table], Table | None] | None = None  # To a row a pair or record, if it is its own.
     words: Mapping[str, Label] = field(default_factory=dict)  # Its own ways to write a label.
     members: Callable[[Rows, Mapping[str, str]], NDArray[np.bool_]] | None = None  # The rows that count.
     first_row: int | None = None  # Its ids are row numbers, from this one.
@@ -187,10 +185,8 @@ def tool_columns(columns: Sequence[str]) -> list[str]:
     """Those in which a known tool gives its answer: its cluster, scores and rule."""
     present = set(map(plain, columns))
     own = ["clusterid|trueid"]
-    for tool in (tool for tool in TOOLS if not tool.marks and "cluster" in tool.roles):
-        if present >= set(tool.needs.split()):
-            own += [
-                tool.writes,
-                *(tool.roles.get(role, "").replace(" ", "|") for role in ("cluster", "rule", "related")),
-            ]
+    for tool in TOOLS:
+        if not tool.marks and "cluster" in tool.roles and present >= set(tool.needs.split()):
+            names = " ".join(tool.roles.get(role, "") for role in ("cluster", "rule", "related"))
+            own += [tool.writes, *names.split()]
     return [column for column in columns if re.fullmatch("|".join(filter(None, own)), plain(column))]

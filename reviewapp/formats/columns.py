@@ -96,8 +96,7 @@ class Columns:
         if self.is_barred(role) or self.told(role) or not found:
             return self.told(role)
         if len(found) > 1 and role not in self.own_names:  # A tool's names come in order of preference.
-            remedies = (self.file.remedy(f"If it is {one!r}", **{f"{role}_column": one}) for one in found)
-            raise self.ask(f": both {found[0]!r} and {found[1]!r} could be the {role}.", remedies)
+            raise self.which(role, found)
         return self.first(plain(found[0]))
 
     def side(self, mark: str) -> dict[str, str]:
@@ -132,6 +131,10 @@ class Columns:
         shown = ", ".join(repr(column[:40]) for column in self.table.columns[:20]) or "none"
         more = ", ..." if len(self.table.columns) > 20 else ""
         return InputError(f"{self.file.name}{problem} Its columns are {shown}{more}.", *remedies)
+
+    def which(self, role: str, rivals: Sequence[str]) -> InputError:
+        remedies = (self.file.remedy(f"If it is {one!r}", **{f"{role}_column": one}) for one in rivals)
+        return self.ask(f": both {rivals[0]!r} and {rivals[1]!r} could be the {role}.", remedies)
 
     def header_remedy(self) -> list[Remedy]:
         """For the kinds of file that can lack a header."""

@@ -1,8 +1,9 @@
 """Finding records by what they hold, for formats that carry no ids."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +17,6 @@ from reviewapp.tables.table import plain
 from reviewapp.tables.values import Rows
 from reviewapp.tables.writing import as_text
 
-_KEYS = pa.schema({"id": pa.string(), "source": pa.string()})
-
 
 def identify(pairs: Pairs, sides: Sequence[pa.Table], records: Sequence[Source]) -> Pairs:
     """Put the keys of known records in place of made-up ones. `sides` holds the left and right contents."""
@@ -26,31 +25,23 @@ def identify(pairs: Pairs, sides: Sequence[pa.Table], records: Sequence[Source])
         _find(pairs.origin, fields, keys.ids.to_pylist(), records, source)
         for fields, keys, source in zip(sides, (pairs.left, pairs.right), usual, strict=True)
     ]
-    rows = [row for row, hits in enumerate(zip(*found, strict=True)) if len(hits[0]) == len(hits[1]) == 1]
+    is_sure = np.array([len(left) == len(right) == 1 for left, right in zip(*found, strict=True)], bool)
     notes = [f"{pairs.origin} has no ids, so its records were found by their contents."]
-    if left_out := len(found[0]) - len(rows):
+    if left_out := np.count_nonzero(~is_sure):
         notes.append(
-            f"{pairs.origin}: left out {left_out:,} of {len(found[0]):,} pairs, whose contents fit more than "
+            f"{pairs.origin}: left out {left_out:,} of {len(is_sure):,} pairs, whose contents fit more than "
             "one record. To keep them, write each record's id among its fields."
         )
-    keys = [
-        pa.table({part: [getattr(hits[row][0], part) for row in rows] for part in _KEYS.names}, _KEYS)
-        for hits in found
-    ]
-    beside = {
-        name: getattr(pairs, name) for name in ("scores", "labels", "weights", "design", "rules", "history")
-    }
-    kept = {name: values.take(np.array(rows, int)) for name, values in beside.items() if values is not None}
-    left, right = (Keys(*side.columns) for side in keys)
+    left, right = (_keys([keys[0] for keys in compress(hits, is_sure)]) for hits in found)
+    roles = {"left": "", "right": ""}
     return replace(
-        pairs,
-        left=left,
-        right=right,
-        across=False,
-        roles={"left": "", "right": ""},
-        notes=tuple(notes),
-        **kept,
+        pairs.where(is_sure), left=left, right=right, across=False, roles=roles, notes=tuple(notes)
     )
+
+
+def _keys(keys: list[RecordKey]) -> Keys:
+    ids, sources = [key.id for key in keys], [key.source for key in keys]
+    return Keys(pa.chunked_array([ids], pa.string()), pa.chunked_array([sources], pa.string()))
 
 
 def check_rows(
@@ -62,14 +53,13 @@ def check_rows(
     numbers = places + starts[np.minimum(groups, len(records))]
     fits = numbers < starts[np.minimum(groups + 1, len(records))] if groups.any() else numbers < starts[-1]
     for source, start in zip(records, starts, strict=False):
-        theirs = {plain(column): column for column in source.fields.column_names}
+        theirs = _by_name(source.fields)
         own = fits & (numbers >= start) & (numbers < start + len(source.ids))
         for column in (column for column in fields if plain(column) in theirs):
-            given = _fingerprints(pa.table({column: rows.field(column).filter(own)}), [column])
-            held = _fingerprints(source.fields.take(numbers[own] - start), [theirs[plain(column)]])
-            if (agrees := np.asarray(pc.equal(given, held))).sum() * 2 <= len(
-                agrees
-            ):  # A few may be cleaned.
+            given = _fingerprints([rows.field(column).filter(own)])
+            held = _fingerprints([theirs[plain(column)].take(numbers[own] - start)])
+            agrees = np.asarray(pc.equal(given, held))
+            if agrees.sum() * 2 <= len(agrees):  # A few may be cleaned.
                 fits[own] = agrees
     problem = "is not in the row of the records that has its number. Give them in the same order, or add ids."
     rows.refuse(fields[0] if fields else rows.cells.column_names[0], ~fits, problem)
@@ -82,14 +72,12 @@ def _find(
 ) -> list[list[RecordKey]]:
     """The records that each row could be."""
     hits: list[list[RecordKey]] = [[] for _ in made_up]
-    known = {plain(column) for source in records for column in source.fields.column_names}
+    ours, known = _by_name(fields), _field_names(records)
     for source in records:
-        theirs = {plain(column): column for column in source.fields.column_names}
-        shared = [column for column in fields.column_names if plain(column) in theirs]
-        if not shared:
+        theirs = _by_name(source.fields)
+        if not (shared := [name for name in ours if name in theirs]):
             continue
-        wanted = _fingerprints(fields, shared)
-        held = _fingerprints(source.fields, [theirs[plain(column)] for column in shared])
+        wanted, held = (_fingerprints(side[name] for name in shared) for side in (ours, theirs))
         is_wanted = pc.is_in(held, wanted)
         holders = defaultdict(list)
         for text, record_id in zip(
@@ -97,9 +85,8 @@ def _find(
         ):
             holders[text].append(RecordKey(source.name, record_id))
         is_foreign = np.zeros(len(made_up), dtype=np.bool_)  # It fills a column that only other sources have.
-        for column in fields.column_names:
-            if plain(column) in known and column not in shared:
-                is_foreign |= np.asarray(pc.not_equal(_fingerprints(fields, [column]), ""))
+        for name in ours.keys() & known - theirs.keys():
+            is_foreign |= np.asarray(pc.not_equal(_fingerprints([ours[name]]), ""))
         for row, text in enumerate(wanted.to_pylist()):
             hits[row] += [] if is_foreign[row] else holders[text]
     if missing := [row for row, keys in enumerate(hits) if not keys]:
@@ -122,8 +109,7 @@ def check_same_pairs(output: Pairs, truth: Pairs) -> None:
     if not (output.made_up_from and truth.made_up_from):
         return
     remedy = Remedy("To find the records by their contents", records="FILE")
-    ours, theirs = ({plain(name) for name in _field_names(each)} for each in (output, truth))
-    if not (shared := sorted(ours & theirs)):
+    if not (shared := sorted(_field_names(output.records) & _field_names(truth.records))):
         if "row" in (output.made_up_from, truth.made_up_from) and output.records + truth.records:
             raise InputError(
                 f"{output.origin} and {truth.origin} have no record ids and no field in common.", remedy
@@ -140,24 +126,25 @@ def check_same_pairs(output: Pairs, truth: Pairs) -> None:
             )
 
 
-def _field_names(pairs: Pairs) -> list[str]:
-    return [name for source in pairs.records for name in source.fields.column_names]
+def _by_name(fields: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return {plain(name): fields[name] for name in fields.column_names}
+
+
+def _field_names(records: Sequence[Source]) -> set[str]:
+    return {name for source in records for name in _by_name(source.fields)}
 
 
 def _contents_by_id(pairs: Pairs, fields: list[str]) -> dict[str, str]:
     contents: dict[str, str] = {}
     for source in pairs.records:
-        own = {plain(name): source.fields[name] for name in source.fields.column_names}
-        table = pa.table({name: own.get(name, pa.nulls(len(source.ids), pa.string())) for name in fields})
-        contents.update(zip(source.ids.to_pylist(), _fingerprints(table, fields).to_pylist(), strict=True))
+        own, blank = _by_name(source.fields), pa.nulls(len(source.ids), pa.string())
+        texts = _fingerprints(own.get(name, blank) for name in fields)
+        contents.update(zip(source.ids.to_pylist(), texts.to_pylist(), strict=True))
     return contents
 
 
-def _fingerprints(table: pa.Table, columns: list[str]) -> pa.ChunkedArray:
+def _fingerprints(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
     """Letters and digits alone, since tools store values after cleaning their case, accents and spaces."""
-    texts = [
-        pc.utf8_lower(pc.utf8_normalize(as_text(table[column]).fill_null(""), "NFKD")) for column in columns
-    ]
-    return pc.binary_join_element_wise(
-        *(pc.replace_substring_regex(text, r"[^\pL\pN]+", "") for text in texts), "|"
-    )
+    texts = (pc.utf8_lower(pc.utf8_normalize(as_text(cells).fill_null(""), "NFKD")) for cells in columns)
+    letters = (pc.replace_substring_regex(text, r"[^\pL\pN]+", "") for text in texts)
+    return pc.binary_join_element_wise(*letters, "|")

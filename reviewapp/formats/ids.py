@@ -21,7 +21,7 @@ _PERHAPS_NONE = (
     r"|(un|not?.?)(match|link|assign|cluster)(ed)?)$"
 )
 _SENTINEL = re.compile(r"0[0-]*(\.0+)?|9{3,}(\.0+)?")  # Usually an id or a cluster like any other.
-_LONGEST_MARK = 9
+_LONGEST_MARK = 9  # Of those that are looked for in every row.
 _SAMPLE = 5_000
 _FEW_CLUSTERS = 20
 
@@ -35,10 +35,10 @@ def is_none(
     if "missing" in rows.file.told:
         return none
     short = pc.unique(texts.filter(pc.less_equal(pc.binary_length(texts), _LONGEST_MARK)))
-    trimmed = pc.utf8_trim_whitespace(short)
-    marks = short.filter(is_among(trimmed, _NONE) | matches(trimmed, _PERHAPS_NONE)).to_pylist()
-    are_exact_ids = least == 1 and rows.file.told.get("ids_are") == "text"
-    marks = list(dict.fromkeys(marks if are_exact_ids else [*marks, *_odd_ones_out(texts), *doubts]))
+    found = pa.chunked_array([short, list(_sample(texts))], pa.string())
+    trimmed = pc.utf8_trim_whitespace(found)
+    marks = found.filter(is_among(trimmed, _NONE) | matches(trimmed, _PERHAPS_NONE)).to_pylist()
+    marks = list(dict.fromkeys([*marks, *doubts]))
     marks = [mark for mark in marks if not any(is_among(source.ids, [mark]).any() for source in records)]
     sure = [mark for mark in marks if mark.strip() in _NONE]
     for mark in (mark for mark in marks if mark not in sure):
@@ -57,33 +57,33 @@ def _sample(texts: pa.ChunkedArray) -> Counter[str]:
     return Counter(text for end in ends for text in end.to_pylist() if text and text.strip() not in _NONE)
 
 
-def _odd_ones_out(texts: pa.ChunkedArray) -> list[str]:
+def _odd_one_out(counts: Counter[str]) -> list[str]:
     """In any language: the one word or negative number that recurs among codes. A hash can be all letters."""
-    counts = _sample(texts)
     odd = [text for text in counts if text[0] == "-" or not re.search(r"\d|^[a-fA-F]{4,}$", text)]
-    odd = odd if len(odd) == 1 and len(counts) > 2 else [t for t in counts if re.match(_PERHAPS_NONE, t)]
-    return [text for text in odd if counts[text] > 1]
+    return odd if len(odd) == 1 and len(counts) > 2 and counts[odd[0]] > 1 else []
 
 
-def sentinel_cluster(clusters: pa.ChunkedArray, ids: pa.ChunkedArray) -> list[str]:
-    """0 or 9999, if it could hold the unmatched records: hardly any stand alone under another number."""
+def doubtful_clusters(clusters: pa.ChunkedArray, *, by_tool: bool) -> list[str]:
+    """Those that could hold the unmatched records, as hardly any record stands alone in another."""
     counts = _sample(clusters)
-    mark = max(filter(_SENTINEL.fullmatch, counts), key=counts.__getitem__, default="")
-    is_first, size = next(iter(counts), None) == mark, counts.pop(mark, 0)
-    # Clusters that are numbered from 0 start with it. With only a few, its size shows nothing.
-    if size < 2 or not counts or (size <= max(counts.values()) and (is_first or len(counts) > _FEW_CLUSTERS)):
-        return []
-    sizes = np.bincount(distinct(clusters)[1])
-    is_named_by_members = pc.sum(pc.equal(clusters, ids)).as_py() == len(sizes)
-    return [] if is_named_by_members or np.mean(sizes == 1) > 0.1 else [mark]
+    doubts = _odd_one_out(counts)
+    for mark in filter(_SENTINEL.fullmatch, counts):
+        largest = max((count for other, count in counts.items() if other != mark), default=np.inf)
+        # Clusters that are numbered from 0 start with it. Among only a few, its size shows nothing.
+        is_out_of_turn = mark != next(iter(counts)) and len(counts) <= _FEW_CLUSTERS and not by_tool
+        if counts[mark] > (1 if is_out_of_turn else largest * (2 if by_tool else 1)):
+            doubts.append(mark)
+    return doubts if doubts and np.mean(np.bincount(distinct(clusters)[1]) == 1) < 0.1 else []
 
 
-def sentinel_partner(left: pa.ChunkedArray, right: pa.ChunkedArray) -> list[str]:
-    """0 or 9999, if it could fill a join's unmatched rows: each left id has one row, and only it recurs."""
+def doubtful_partners(left: pa.ChunkedArray, right: pa.ChunkedArray) -> list[str]:
+    """Those that could fill a join's unmatched rows: each left id has one row, and no other id recurs."""
     counts = _sample(right)
     recurring = [text for text, count in counts.items() if count > 1]
     could_be = len(recurring) == 1 < len(counts) and _SENTINEL.fullmatch(recurring[0])
-    return recurring if could_be and not (is_repeat(left) | is_among(left, recurring)).any() else []
+    if could_be and not (is_repeat(left) | is_among(left, recurring)).any():
+        return recurring
+    return _odd_one_out(counts) if _odd_one_out(counts + _sample(left)) else []
 
 
 def from_row_numbers(rows: Rows, column: str, start: int, records: Sequence[Source], side: int) -> Keys:

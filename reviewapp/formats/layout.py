@@ -91,10 +91,9 @@ def _clusters(tool: Tool, columns: Columns) -> Layout | None:
     record_id = columns.choose("id") or (
         likely[0] if len(likely) == 1 and not columns.is_barred("id") else None
     )
-    if tool is ANY_CLUSTERS:
-        columns.choose(
-            "cluster", [c for c in columns.usual("cluster") + columns.usual("prediction") if c != record_id]
-        )
+    rivals = [name for name in columns.usual("cluster") + columns.usual("prediction") if name != record_id]
+    if tool is ANY_CLUSTERS and rivals[1:] and not columns.told("cluster"):
+        raise columns.which("cluster", rivals)
     first = next(iter(others), "")
     if record_id and first != record_id and looks_like_id(first):
         columns.choose("id", [record_id, first] if _is_unique(columns, first) else [])

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from reviewapp.domain import DESIGN_COLUMNS
 from reviewapp.errors import InputError, Remedy
-from reviewapp.formats.adapters import ANY_PAIRS, HISTORY
+from reviewapp.formats.adapters import ANY_CLUSTERS, ANY_PAIRS, HISTORY
 from reviewapp.formats.contents import check_rows, identify
 from reviewapp.formats.history import DETAILS, with_history
-from reviewapp.formats.ids import from_row_numbers, is_none, sentinel_cluster, sentinel_partner
+from reviewapp.formats.ids import doubtful_clusters, doubtful_partners, from_row_numbers, is_none
 from reviewapp.formats.labels import Use, read_labels, read_scores
 from reviewapp.formats.layout import Layout, find_layout
 from reviewapp.formats.records import first_row, read_sources, row_ids, source_name
@@ -134,11 +134,10 @@ def _clusters(layout: Layout, records: Sequence[Source], notes: list[str]) -> Cl
         rows = _without(rows, ~layout.tool.members(rows, roles), "put no record in a cluster", notes)
     # A number that the user calls missing is so as a cluster. A record can still have it as its id.
     rows = _without(rows, is_none(rows.keeping(r"\d+"), roles["id"], records), "have no id", notes)
-    ids = rows.keeping(r"\d+").keys(roles["id"])
-    doubts = [] if "cluster" in layout.tool.roles else sentinel_cluster(rows.text(roles["cluster"]), ids)
+    keys = _keys(rows.keeping(r"\d+"), roles["id"], roles.get("source"))
+    doubts = doubtful_clusters(rows.text(roles["cluster"]), by_tool=layout.tool is not ANY_CLUSTERS)
     alone = is_none(rows, roles["cluster"], least=2, doubts=doubts)
     rows.refuse_rounded(roles["cluster"])
-    keys = Keys(ids, rows.keys(roles["source"]) if "source" in roles else None)
     rules = rows.text(roles["rule"]) if "rule" in roles else None
     chunks = [
         chunk.fill_null(" ") if chunk.null_count else chunk for chunk in rows.text(roles["cluster"]).chunks
@@ -164,17 +163,7 @@ def _pairs(layout: Layout, records: Sequence[Source], notes: list[str], use: Use
     rows = table.read([*roles.values(), *sides[0].values(), *sides[1].values(), *details.values(), *design])
     if tool.shielded and table.delimiter:
         rows = replace(rows, cells=pa.table(list(map(unshield, rows.cells.columns)), rows.cells.column_names))
-    if "left" in roles and not tool.exact_ids:
-        left, right = roles["left"], roles["right"]
-        could_be_join = tool is ANY_PAIRS and "label" not in roles
-        doubts = sentinel_partner(rows.text(left), rows.text(right)) if could_be_join else []
-        lone = is_none(rows, left, records) | is_none(rows, right, records, doubts=doubts)
-        rows = _without(rows, lone, "pair a record with none", notes)
-    elif tool.reshape and tool.across:
-        lone = np.any(
-            [np.all([rows.cells[c].is_null() for c in side.values()], axis=0) for side in sides], axis=0
-        )
-        rows = _without(rows, lone, "pair a record with none", notes)
+    rows = _without(rows, _has_no_partner(rows, layout, records), "pair a record with none", notes)
     pairs = _with_answers(_keyed(rows, layout, records), rows.keeping(r"0(\.0)?"), layout, notes, use)
     if "reviewer" in roles:
         pairs = with_history(pairs, rows, details)
@@ -189,6 +178,18 @@ def _pairs(layout: Layout, records: Sequence[Source], notes: list[str], use: Use
         first = " and ".join(keys.ids[0].as_py() for keys in (pairs.left, pairs.right))
         notes.append(f"{table.file.name} has no record ids, so its first pair's are {first}, and so on.")
     return with_carried_records(pairs, fields)
+
+
+def _has_no_partner(rows: Rows, layout: Layout, records: Sequence[Source]) -> np.ndarray:
+    roles, tool, lone = layout.roles, layout.tool, np.zeros(len(rows), bool)
+    if "left" in roles and not tool.exact_ids:
+        left, right = roles["left"], roles["right"]
+        could_be_join = tool is ANY_PAIRS and "label" not in roles and rows.file.told.get("ids_are") != "text"
+        doubts = doubtful_partners(rows.text(left), rows.text(right)) if could_be_join else []
+        return is_none(rows, left, records) | is_none(rows, right, records, doubts=doubts)
+    for side in filter(None, layout.sides if tool.reshape and tool.across else ()):  # csvlink's blank half.
+        lone |= np.all([rows.cells[column].is_null() for column in side.values()], axis=0)
+    return lone
 
 
 def _keyed(rows: Rows, layout: Layout, records: Sequence[Source]) -> Pairs:
@@ -206,15 +207,14 @@ def _keyed(rows: Rows, layout: Layout, records: Sequence[Source]) -> Pairs:
             from_row_numbers(rows, roles[side], start, records, side == "right") for side in ("left", "right")
         )
     else:
-        left, right = (
-            Keys(
-                rows.keys(roles[side]), rows.keys(source) if (source := roles.get(f"{side}_source")) else None
-            )
-            for side in ("left", "right")
-        )
+        left, right = (_keys(rows, roles[side], roles.get(f"{side}_source")) for side in ("left", "right"))
     _check_not_clusters(layout, left, right)
     across = layout.tool.across and left.sources is None
     return Pairs(file, roles, left, right, across=across, first_row=None if records else start)
+
+
+def _keys(rows: Rows, id_column: str, source_column: str | None) -> Keys:
+    return Keys(rows.keys(id_column), rows.keys(source_column) if source_column else None)
 
 
 def _check_not_clusters(layout: Layout, *sides: Keys) -> None:

@@ -51,10 +51,8 @@ def read_records(records: RecordsInput, options: ReadOptions) -> tuple[list[Sour
 
 def source_name(given: TableInput) -> str:
     path = given.name if isinstance(given, Upload) else given if isinstance(given, str | os.PathLike) else ""
-    return (
-        re.sub(r"(?i)(\.\w+)?(\.gz)?$", "", os.path.basename(os.path.normpath(path or "_"))).strip("_")
-        or ONE_SOURCE
-    )
+    name = os.path.basename(os.path.normpath(path or "_"))
+    return re.sub(r"(?i)(\.\w+)?(\.gz)?$", "", name).strip("_") or ONE_SOURCE
 
 
 def first_row(columns: Columns) -> int | None:
@@ -102,18 +100,13 @@ def read_sources(
     columns: Columns, roles: Mapping[str, str], name: str | None, default: str
 ) -> tuple[list[Source], list[str]]:
     table, id_column, source_column = columns.table, roles.get("id"), roles.get("source")
-    rows, start = (
-        table.read(table.columns, keep_empty=not id_column and not source_column),
-        first_row(columns) or 0,
-    )
+    rows = table.read(table.columns, keep_empty=not id_column and not source_column)
+    start = first_row(columns) or 0
     if not rows:
         raise InputError(f"{table.file.name} holds no records. Give a file with rows beneath its header.")
     # A saved index is no field, and nor is the empty column that a trailing separator makes.
-    unnamed = [
-        c
-        for c in table.columns
-        if c.startswith(UNNAMED) and (c == table.columns[0] or rows.cells[c].null_count == len(rows))
-    ]
+    unnamed = [column for column in table.columns if column.startswith(UNNAMED)]
+    unnamed = [c for c in unnamed if c == table.columns[0] or rows.cells[c].null_count == len(rows)]
     fields = [column for column in table.columns if column not in (id_column, source_column, *unnamed)]
     parts = {name or default: rows}
     if source_column:
@@ -129,9 +122,8 @@ def read_sources(
         )
         for source, part in parts.items()
     ]
-    used = f"id: {id_column or f'row number, from {start}'}" + f", source: {source_column}" * bool(
-        source_column
-    )
+    used = f"id: {id_column or f'row number, from {start}'}"
+    used += f", source: {source_column}" if source_column else ""
     notes = [f"Read {table.file.name} as {len(rows):,} records of {', '.join(parts)} ({used}).", *table.notes]
     if not id_column and table.top:
         notes.append(f"{table.file.name}: took the row that starts {table.columns[0][:40]!r} for the header.")

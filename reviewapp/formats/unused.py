@@ -52,13 +52,12 @@ def check_unused(layout: Layout, use: Use) -> None:
         return doubts_labels and (spare.has_verdicts or (spare.has_few_values and could_overrule))
 
     matters = all_match or doubts_labels or (label and lacks_score)
-    if matters and (
-        suspects := [spare.name for spare in _spares(layout, all_match) if is_suspect(spare)][:3]
-    ):
-        remedy, open_roles = (
-            columns.file.remedy,
-            ["label"] * (use is not Use.OUTPUT) + ["score"] * lacks_score,
-        )
+    suspects = (
+        [spare.name for spare in _spares(layout, all_match) if is_suspect(spare)][:3] if matters else []
+    )
+    if suspects:
+        remedy = columns.file.remedy
+        open_roles = ["label"] * (use is not Use.OUTPUT) + ["score"] * lacks_score
         remedies = [
             remedy(f"If {name!r} holds the {role}s", **{f"{role}_column": name})
             for role in open_roles
@@ -79,8 +78,7 @@ def _check_other_clusters(layout: Layout, use: Use) -> None:
         is_settled = layout.tool is not ANY_CLUSTERS and plain(own) != "trueid"
         rivals = [name for name in rivals if not is_settled and not re.match("true|gold", plain(name))]
     if rivals and not columns.told("cluster"):
-        remedies = [columns.file.remedy(f"If it is {one!r}", cluster_column=one) for one in (own, *rivals)]
-        raise columns.ask(f": both {own!r} and {rivals[0]!r} could be the cluster.", remedies)
+        raise columns.which("cluster", [own, *rivals])
 
 
 def _check_clusters(layout: Layout) -> None:
@@ -135,14 +133,12 @@ def _spares(layout: Layout, all_match: bool) -> Iterator[_Spare]:
     unnamed = [name for at, name in enumerate(columns.indexes) if name != columns.table.columns[at]]
     rules = [layout.roles["rule"]] if all_match and plain(layout.roles.get("rule", "")) == "rule" else []
     names = [*layout.unused, *(name for name in unnamed if name not in layout.roles.values()), *rules]
-    for spare in _contents(
-        layout, [name for name in names if name not in barred and (all_match or name not in fields)]
-    ):
+    names = [name for name in names if name not in barred and (all_match or name not in fields)]
+    for spare in _contents(layout, names):
+        is_field = spare.name in fields
         # Two reviewers are told apart by numbers or letters, but not as left and right.
-        has_few = spare.has_few_values and (
-            spare.name not in fields or twins.get(spare.name) in COUNTING_MARKS
-        )
-        yield spare._replace(is_field=spare.name in fields, has_few_values=has_few)
+        has_few = spare.has_few_values and (not is_field or twins.get(spare.name) in COUNTING_MARKS)
+        yield spare._replace(is_field=is_field, has_few_values=has_few)
 
 
 def _contents(layout: Layout, names: list[str]) -> Iterator[_Spare]:

@@ -34,7 +34,10 @@ def number_files(
     files: Sequence[Coded], vocabulary: pa.ChunkedArray, link_type: LinkType | None
 ) -> tuple[Register, list[PairSet | ClusterSet]]:
     """A register of the records that the files mention, and each file in its numbers."""
-    names, placements, holds = _place_files(files, len(vocabulary), link_type)
+    if link_type is not LinkType.LINK and not any(file.names for file in files):
+        register = Register((ONE_SOURCE,), (len(vocabulary),), vocabulary)
+        return register, [to_set(file, file.words, (), register) for file in files]
+    names, placements, holds = _place_files(files, len(vocabulary))
     if len(names) == 1:
         register = Register(names, (len(vocabulary),), vocabulary)
         numbered = [file.words for file in files]
@@ -54,16 +57,9 @@ def number_files(
 
 
 def _place_files(
-    files: Sequence[Coded], words: int, link_type: LinkType | None
+    files: Sequence[Coded], words: int
 ) -> tuple[tuple[str, ...], list[Placement], NDArray[np.bool_]]:
     named = any(file.names for file in files)
-    if not named and link_type is not LinkType.LINK:
-        return (
-            (ONE_SOURCE,),
-            [Placement(all_in(file, 0, 0)) for file in files],
-            np.ones((1, words), dtype=bool),
-        )
-
     # Files that show their sources go first, and the others are placed by what those have shown.
     order = sorted(
         range(len(files)), key=lambda at: (not files[at].names, not named and len(files[at].words) == 1)

@@ -1,7 +1,8 @@
 """What a file comes to, once its layout is known. Ids and values are text, exactly as given."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -44,6 +45,15 @@ class Links:
     @property
     def origin(self) -> str:
         return self.file.name
+
+    def where(self, keep: NDArray[np.bool_]) -> Self:
+        """Some rows of the columns that run beside the keys. The keys are the caller's to replace."""
+        columns: dict[str, Any] = {
+            name: part[keep] if isinstance(part, np.ndarray) else part.filter(keep)
+            for name, part in vars(self).items()
+            if isinstance(part, np.ndarray | pa.Table | pa.ChunkedArray)
+        }
+        return replace(self, **columns)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from reviewapp.domain import counted
 from reviewapp.errors import InputError, Remedy
 from reviewapp.keys.inputs import Clusters, Pairs
-from reviewapp.keys.known import known_rows
+from reviewapp.keys.known import left_out_note
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import EXAMPLES, ClusterSet, PairSet, cluster_set, pair_set
 from reviewapp.keys.sources import Members, Placement, place
@@ -51,9 +51,11 @@ def number_coded(
 def to_set(
     file: Coded, sides: Sequence[Integers], notes: tuple[str, ...], register: Register
 ) -> PairSet | ClusterSet:
-    links = replace(file.links, notes=file.links.notes + notes)
+    links = file.links
     if not (known := _known(sides)).all():
-        links, sides = known_rows(links, known), [side[known] for side in sides]
+        links, sides = links.where(known), [side[known] for side in sides]
+        notes += (left_out_note(links.origin, known),)
+    links = replace(links, notes=links.notes + notes)
     if isinstance(links, Pairs):
         return pair_set(links, sides[0], sides[1], register)
     return cluster_set(links, sides[0], register)

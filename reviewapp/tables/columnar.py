@@ -23,10 +23,8 @@ def open_parquet(file: File, source: Path | pa.NativeFile) -> Table:
     damaged = InputError(f"{file.name} is a damaged Parquet file. Copy or write it again.")
     try:
         stored = pq.read_metadata(source)
-        schema, groups = (
-            stored.schema.to_arrow_schema(),
-            list(map(stored.row_group, range(stored.num_row_groups))),
-        )
+        schema = stored.schema.to_arrow_schema()
+        groups = list(map(stored.row_group, range(stored.num_row_groups)))
         check_size(file.name, sum(group.total_byte_size for group in groups))
         chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
         # The stored sizes count a repeated text once, so text is measured before it is spelled out.

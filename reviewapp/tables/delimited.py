@@ -72,9 +72,8 @@ def _dialect(file: File, data: bytes) -> tuple[str, bool]:
     import clevercsv
 
     found = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=marks)
-    return (found and found.delimiter) or marks[0], bool(
-        found and found.escapechar == "\\" and '\\"' in sample
-    )
+    is_escaped = bool(found and found.escapechar == "\\" and '\\"' in sample)
+    return (found and found.delimiter) or marks[0], is_escaped
 
 
 def _fitted(header: list[str], below: list[list[str]], *, is_quoted: bool) -> list[str]:

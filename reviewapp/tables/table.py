@@ -75,14 +75,9 @@ def find_header(file: File, rows: Sequence[Sequence[str]]) -> tuple[int, tuple[s
         is_saved_index = cells and len(rows[place]) >= widest and not rows[place][0] and rows[place][-1]
         starts = "\n".join(row[0] if row else "" for row in filled[place : place + 3])
         has_names = len(cells) * 2 > widest and not _TITLE.match(starts)
-        if (
-            len(cells) == widest > 0
-            or is_saved_index
-            or has_names
-            or (cells[1:] and re.fullmatch(_ID, cells[0]))
-        ):
+        starts_with_id = cells[1:] and re.fullmatch(_ID, cells[0])
+        if len(cells) == widest > 0 or is_saved_index or has_names or starts_with_id:
             title = " ".join(next(filter(None, filled[:place]), []))
-            return place, (
-                f"{file.name}: skipped what stands above the header, from {title[:60]!r}.",
-            ) * bool(title)
+            note = f"{file.name}: skipped what stands above the header, from {title[:60]!r}."
+            return place, (note,) if title else ()
     raise InputError(f"{file.name} is empty. It needs a header row and the rows beneath it.")

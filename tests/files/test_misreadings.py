@@ -10,11 +10,6 @@ from reviewapp.formats.records import read_records
 PEOPLE = "id,name / a,Ada / b,Adah / c,Cy / d,Di"
 
 
-@pytest.fixture
-def csv(save):
-    return lambda text, name="file.csv": save(text.replace(" / ", "\n") + "\n", name)
-
-
 def cells(result):
     return tuple(result.counts[key] for key in ("tp", "fp", "fn"))
 

@@ -154,11 +154,20 @@ def test_a_number_or_a_lone_word_that_could_mean_unmatched_is_asked_about(csv, m
 
 @pytest.mark.parametrize(
     ("clusters", "expected"),
-    [("00112", (1, 1, 0)), ("00012", (1, 2, 0)), ("00033", (1, 3, 0)), ("0011", (1, 1, 0))],
+    [("00112", (1, 1, 0)), ("00012", (1, 2, 0)), ("0011", (1, 1, 0))],
 )
 def test_clusters_that_are_numbered_from_zero_need_no_question(csv, clusters, expected):
     output = pd.DataFrame({"id": range(len(clusters)), "cluster": list(clusters)})
     assert cells(score(output, truth=csv("id_l,id_r / 0,1"))) == expected
+
+
+def test_a_tools_cluster_zero_is_asked_about_only_if_it_dwarfs_the_others(csv):
+    truth, output = (
+        csv("id_l,id_r / 0,1"),
+        pd.DataFrame({"unique_id": range(7), "cluster_id": list("0003355")}),
+    )
+    assert cells(score(output, truth=truth)) == (1, 4, 0)
+    assert "none" in question(score, output.assign(cluster_id=list("1100000")), truth=truth).cause
 
 
 def test_zero_as_missing_stays_a_records_id_a_label_and_a_score(csv):

@@ -18,7 +18,7 @@ from reviewapp.tables.options import File
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", ".")
 """How other programs write a gap. A field keeps them, since Nan and None can be names."""
 
-_GROUPS = r"\d{1,3}([,' \xa0]\d{3})+"
+_GROUPS = r"\d{1,3}([,'_ \xa0]\d{3})+"
 _POWER = r"\d(\.\d+)?[eE]\+?\d\d?"
 RESPELLED_NUMBER = rf"""^(\s*([-+]?\d+(\.0*|,0+)|[0+']\d+|="\d+"|{_GROUPS}|{_POWER})\s*|\s+\d+\s*|\d+\s+)$"""
 
@@ -118,7 +118,7 @@ class Rows:
 def as_whole_numbers(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """007, 7.0 and 7e+00 all become 7. Other text stays as it is."""
     rows = matches(texts, RESPELLED_NUMBER)
-    odd = pc.replace_substring_regex(texts.filter(rows).combine_chunks(), r"""[\s\xa0'="]|,(\d{3})""", r"\1")
+    odd = pc.replace_substring_regex(texts.filter(rows).combine_chunks(), r"""[\s\xa0_'="]|,(\d{3})""", r"\1")
     if (powers := matches(odd, "[eE]")).any():
         spelled = [format(Decimal(text), "f") for text in odd.filter(powers).to_pylist()]
         odd = pc.replace_with_mask(odd, powers, pa.array(spelled))

@@ -130,7 +130,7 @@ def test_a_doubtful_mark_is_asked_about(csv, mark):
 
 
 @pytest.mark.parametrize(
-    "spelled", ["2e+05", "2e5", "2.0E5", "200000.0", "200000.", "0200000", '"200,000"', "200 000"]
+    "spelled", ["2e+05", "2e5", "2.0E5", "200000.0", "200000.", "0200000", '"200,000"', "200 000", "200_000"]
 )
 def test_ids_that_differ_only_in_spelling_stop_the_command(csv, spelled):
     output, truth = csv(f"id_l,id_r / 1,{spelled} / 3,4", "out.csv"), csv("id_l,id_r / 1,200000 / 3,4")

@@ -53,6 +53,7 @@ def trained(bench: Bench, seeds: int, records: bool) -> dict[str, list[list[floa
                 copy.answer_from(bench.oracle, 400)
             on_all = forest(bench, copy.truth(), seed)
             if other_labels is not None:
+                note("never trained", copy, np.intersect1d(bench.second, bench.pool))
                 note("trained on another run's labels, undeclared", copy, other_labels)
                 note("trained on all, undeclared", copy, on_all)
                 note(

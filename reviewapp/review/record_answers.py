@@ -52,17 +52,14 @@ def present_answers(tx: Transaction, loan: Loan) -> dict[int, Answer]:
 
 def store(tx: Transaction, loan: Loan, picked: list[int], others: Sequence[int], comment: str | None) -> None:
     """Saves a review, or a change to it. `others` are the records that were listed and not picked."""
-    entity = [loan.record, *picked]
-    votes = _votes(tx, loan, _VOTES_ABOUT, records=entity)
     answers = {_ends(loan.record, other): Answer.NON_MATCH for other in others}
     if loan.matcher is not None:  # A split parts each record that stays from each that does not.
         answers |= dict.fromkeys(_between(tx, picked, others), Answer.NON_MATCH)
     answers |= dict.fromkeys(_matches(tx, loan.record, picked), Answer.MATCH)
+    implied = {ends: vote for ends, vote in _votes(tx, loan, _OF_REVIEW).items() if loan.record not in ends}
+    judgements.take_back(tx, [vote for ends, vote in implied.items() if answers.get(ends) != vote.answer])
+    votes = _votes(tx, loan, _VOTES_ABOUT, records=[loan.record, *picked])
     new = {ends: said for ends, said in answers.items() if _replaces(loan, ends, said, votes.get(ends))}
-    own = _votes(tx, loan, _OF_REVIEW)
-    judgements.take_back(
-        tx, [vote for ends, vote in own.items() if loan.record not in ends and ends not in answers]
-    )
     lefts, rights = np.array(list(new), dtype=np.int64).reshape(-1, 2).T
     ids = pair_ids(
         tx, admit(tx, encode(lefts, rights)), drawn_with=loan.record if loan.matcher is None else None

@@ -114,7 +114,7 @@ def test_enter_saves_after_a_click_and_the_review_can_be_changed_later(visit, st
     page.keyboard.press("1")
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("Saved with 1 match")
-    assert sum(labels(strangers).values()) == 1
+    assert sorted(labels(strangers).values()) == [0, 0, 1]
     assert "/history/records" in page.url
 
 

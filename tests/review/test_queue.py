@@ -113,7 +113,7 @@ def test_bad_answers_and_others_tasks_are_refused(tiny):
 
 
 def test_twenty_reviewers_at_once_give_each_pair_just_the_reviews_asked_for(project):
-    project.configure(reviews_per_pair=2)
+    project.configure(reviews_per_pair=2, rechecks=False)
 
     def review(reviewer):
         task, seen = project.next_task(reviewer), []

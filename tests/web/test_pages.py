@@ -120,7 +120,7 @@ def test_the_overview_gives_estimates_and_targets(project, people, sign_in):
     assert "No labels yet" in kim.get("/projects/people").text
     project.configure(targets=["precision>=0.1"], target_margin=0.001)
     entity = dict(people[["id", "entity"]].values)
-    for _ in range(60):
+    for _ in range(120):
         task = project.next_task("kim")
         project.judge(task, "match" if entity[task.left.id] == entity[task.right.id] else "non-match")
     text, [standing] = kim.get("/projects/people").text, project.status().matchers

@@ -27,12 +27,14 @@ run("create people --records people.csv --pairs scored.csv --hide entity --seed 
 
 project = reviewapp.Workspace("instance").project("people")
 entity = dict(zip(people["id"], people["entity"], strict=True))
+asked = set()  # Some pairs come again, as rechecks.
 for _ in range(300):
     task = project.next_task("kim")
+    asked.add(frozenset([task.left.id, task.right.id]))
     project.judge(task, "match" if entity[task.left.id] == entity[task.right.id] else "non-match")
 
 run("export people -o truth.csv")
-assert len(Path("truth.csv").read_text().splitlines()) == 301
+assert len(Path("truth.csv").read_text().splitlines()) == 1 + len(asked)
 estimated = json.loads(run("score scored.csv --project people --json --report report.html"))
 exact = json.loads(run("score scored.csv --truth answers.csv --json"))
 assert (estimated["basis"], exact["basis"]) == ("estimated", "exact")

@@ -13,6 +13,8 @@ from tests.files.test_shared_files import CREATED, SCORED, matched_names
 IDS = [*range(11), 11, 12, 13, 99999, 100000, *(f"{side}{n}" for side in "ab" for n in range(1, 6))]
 # What the command line is told at the start, and so would a coordinator be.
 TOLD = {"score_column=-": ("Score", "None")}
+# A project's ids are not its row numbers, so there an index column has a second reading.
+ASKED_BESIDE_RECORDS = {"string_grouper.csv": "records' ids"}
 
 
 def settle(page, words):
@@ -50,7 +52,7 @@ def test_an_output_and_its_truth(shared_data, workspace, visit, line, words, exp
     project = workspace.create_project(
         "p", records=sources, pairs=records[:0].set_axis(["id_l", "id_r"], axis=1), widen=False
     )
-    page = visit(project, "ada", "coordinator")
+    page, words = visit(project, "ada", "coordinator"), ASKED_BESIDE_RECORDS.get(output, words)
     upload(page, "matcher", folder / output, words, [TOLD[each] for each in told if each in TOLD])
     upload(page, "labels", folder / truth, words, [("Cluster", "group")] * ("cluster_column=group" in told))
     counts = project.score(project.matchers[-1]).counts

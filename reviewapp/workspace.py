@@ -106,6 +106,7 @@ class Workspace:
         budget: int = 20,
         blocking: Sequence[str] = (),
         seed: int | None = None,
+        sample_records: float | None = None,
         actor: str = LOCAL_ACTOR,
         progress: Progress = no_progress,
         **options: Unpack[ReadOptions],
@@ -114,6 +115,7 @@ class Workspace:
 
         `widen` adds built-in candidates to the pool: at most `budget` pairs a record, and only among records
         that agree on a `blocking` field if any is named. `hide` columns reach neither reviewers nor features.
+        `sample_records` keeps that fraction of the records, with their pairs and partners.
         """
         from reviewapp.importing import creating
 
@@ -133,6 +135,7 @@ class Workspace:
             budget=budget,
             blocking=blocking,
             seed=seed,
+            sample_records=sample_records,
             options=options,
         )
         draft = creating.draft(request, progress)

@@ -51,6 +51,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
     help="Candidates must agree on this field, or on A+B. Repeat it to allow any one of several.",
 )
 @click.option("--seed", type=int, help="The same seed and answers give the same queue.")
+@click.option(
+    "--sample-records",
+    type=float,
+    metavar="FRACTION",
+    help="Keep this share of the records, with their pairs and partners. Default: all, if they fit.",
+)
 @reading_options
 def create(name: str, options: ReadOptions, **choices: Any) -> None:
     """Make a project from records and, if you have one, a matcher's output.

@@ -21,6 +21,7 @@ from reviewapp.domain import Label, LinkType
 from reviewapp.errors import InputError
 from reviewapp.evaluation.truth import ProjectTruth
 from reviewapp.keys.register import Register
+from reviewapp.keys.sample import RecordSample
 from reviewapp.stats.pairs import decode, encode
 from reviewapp.tables.limits import allowed_size, check_size
 from reviewapp.tables.reading import FROZEN_MAGIC
@@ -79,6 +80,7 @@ def _contents(truth: ProjectTruth) -> bytes:
         "widened": bool(truth.widened),
         "simulated": bool(truth.simulated),
     } | ({"growth": truth.register.growth} if truth.register.growth else {})
+    about |= {"record_sample": asdict(truth.register.sample)} if truth.register.sample else {}
     # A bare ZipInfo has a fixed date, so the same labels give the same checksum.
     with zipfile.ZipFile(contents := io.BytesIO(), "w") as archive:
         archive.writestr(zipfile.ZipInfo("about.json"), json.dumps(about))
@@ -152,8 +154,10 @@ def _truth(about: dict[str, Any], tables: dict[str, pa.Table], checksum: str) ->
         for prefix in _SAMPLES
         if (own := {name.partition("/")[2]: tables[name] for name in tables if name.startswith(f"{prefix}/")})
     ]
-    sizes = about["sources"]
-    register = Register(tuple(sizes), tuple(sizes.values()), tables["records"]["id"], about.get("growth", ()))
+    sizes, first_stage = about["sources"], RecordSample.from_plain(about.get("record_sample"))
+    register = Register(
+        tuple(sizes), tuple(sizes.values()), tables["records"]["id"], about.get("growth", ()), first_stage
+    )
     left, right, labels, proposed = (
         np.asarray(tables["pool"][key]) for key in ("left", "right", "label", "proposed")
     )

@@ -18,14 +18,17 @@ from reviewapp.formats.links import read_links
 from reviewapp.formats.records import RecordsInput, read_records
 from reviewapp.importing.labels import Labelled, number_labels, store_labels
 from reviewapp.importing.matchers import default_name, describe_matcher, pairs_for_pool, probes_for
+from reviewapp.importing.sampling import cut_down
 from reviewapp.keys.inputs import Clusters, Pairs, Source
 from reviewapp.keys.numbering import number_links
+from reviewapp.keys.presence import rows_in
 from reviewapp.keys.register import Register
+from reviewapp.keys.sample import RecordSample
 from reviewapp.keys.sets import PairSet, infer_link_type
 from reviewapp.similarity.candidates import find_candidates
 from reviewapp.similarity.features import pair_features
 from reviewapp.similarity.fields import align_fields, unify
-from reviewapp.stats.pairs import locate
+from reviewapp.stats.pairs import decode, encode, locate
 from reviewapp.store.database import Database
 from reviewapp.store.matchers import Matcher, list_matcher, output_table
 from reviewapp.store.models import ProjectRow
@@ -58,6 +61,7 @@ class Request:
     budget: int
     blocking: Sequence[str]
     seed: int | None
+    sample_records: float | None
     options: ReadOptions
 
 
@@ -93,7 +97,25 @@ def draft(request: Request, progress: Progress) -> Draft:
         raise InputError(f"The seed must be from 0 to {LARGEST_SEED}.")
     check_options(request.options)
     sources, links, hidden, notes = _read(request, progress)
-    records = Register.of(sources)
+    sample, everyone, their_links = None, sources, links
+    if request.sample_records is not None and request.sample_records != 1:
+        salts = [source.name if sources[1:] else "" for source in sources]
+        sample = RecordSample(request.sample_records, seed, salts, [len(source.ids) for source in sources])
+        sources, links = cut_down(everyone, their_links, sample)
+        if request.widen or links is None:
+            whole = Register.of(everyone, sample=sample)
+            shown = [source.fields.drop_columns(hidden[source.name]) for source in everyone]
+            kind = infer_link_type(number_links(links, whole) if links else None, whole, request.link_type)
+            near = find_candidates(
+                unify(shown, align_fields(shown)),
+                whole.source,
+                kind,
+                budget=request.budget,
+                blocking=request.blocking,
+            )
+            ends = decode(near[whole.in_sample(near)])
+            sources, _ = cut_down(everyone, their_links, sample, np.concatenate(ends))
+    records = Register.of(sources, sample=sample)
     output = None if links is None else number_links(links, records)
     if request.link_type is LinkType.DEDUPE and len(sources) > 1:
         raise InputError("The link type dedupe is for one source. With several, use link or link-and-dedupe.")
@@ -117,9 +139,13 @@ def draft(request: Request, progress: Progress) -> Draft:
     table, pool = unify(visible, fields), listed
     if widened := request.widen or output is None:
         progress(f"Finding candidates among {counted(len(records), 'record')}")
-        found = find_candidates(
-            table, records.source, link_type, budget=request.budget, blocking=request.blocking
-        )
+        if sample:
+            numbers = np.asarray(rows_in(records, whole).fill_null(-1))
+            found = np.sort(encode(*(numbers[side] for side in ends)))
+        else:
+            found = find_candidates(
+                table, records.source, link_type, budget=request.budget, blocking=request.blocking
+            )
         pool = np.sort(np.concatenate([listed, found[locate(found, listed) < 0]]), kind="stable")
         notes.append(f"The built-in candidates added {counted(len(pool) - len(listed), 'pair')} to the pool.")
     if matcher and output:
@@ -139,6 +165,7 @@ def draft(request: Request, progress: Progress) -> Draft:
         "link_type": link_type,
         "seed": seed,
         "widened": widened,
+        "record_sample": sample and asdict(sample),
         "sources": [describe(source, hidden[source.name]) for source in sources],
         "settings": asdict(
             Settings(fields=tuple(fields), budget=request.budget, blocking=tuple(request.blocking))

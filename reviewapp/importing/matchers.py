@@ -64,7 +64,8 @@ def pairs_for_pool(output: PairSet | ClusterSet, records: Register, link_type: L
     across_only = link_type == LinkType.LINK
     if isinstance(output, ClusterSet):
         limit = max(CLUSTER_PAIRS_AT_LEAST, CLUSTER_PAIRS_A_RECORD * len(records))
-        return pairs_inside(output.clusters, records.source, across_only, limit)
+        inside = pairs_inside(output.clusters, records.source, across_only, limit)
+        return inside[records.in_sample(inside)]
     return output.codes[across_sources(output.codes, records)] if across_only else output.codes
 
 
@@ -74,11 +75,14 @@ def probes_for(
     """A uniform sample of the clusters' pairs that the pool cannot hold, and the table that lists it."""
     if isinstance(output, ClusterSet):
         inside = records.inside(output.clusters, link_type)
-        if left_out := inside.count - int(inside.holds(pool).sum()):
+        wanted = (
+            inside.count - records.inside(np.where(records.sampled, -1, output.clusters), link_type).count
+        )
+        if left_out := wanted - int((inside.holds(pool) & records.in_sample(pool)).sum()):
             codes = random_pairs(
                 inside.clusters, inside.source, min(PROBES * inside.count // left_out, 10**7)
             )
-            codes = codes[locate(codes, pool) < 0]
+            codes = codes[(locate(codes, pool) < 0) & records.in_sample(codes)]
             represents = np.full(len(codes), left_out / max(len(codes), 1) - 1, dtype=np.float64)
             return codes, {f"probes/{matcher.name}": pa.table({"code": codes, "represents": represents})}
     return pool[:0], {}

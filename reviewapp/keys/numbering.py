@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import counted
 from reviewapp.errors import InputError, Remedy
-from reviewapp.keys.inputs import Clusters, Pairs
+from reviewapp.keys.inputs import Clusters, Keys, Pairs
 from reviewapp.keys.known import left_out_note
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import EXAMPLES, ClusterSet, PairSet, cluster_set, pair_set
@@ -32,6 +32,23 @@ def number_rows(pairs: Pairs, register: Register) -> tuple[Integers, Integers]:
     vocabulary, (file,) = code_files([pairs], register.ids)
     (left, right), _ = number_coded(file, vocabulary, register)
     return left.astype(np.int64), right.astype(np.int64)
+
+
+def with_sampled_end(links: Pairs | Clusters, register: Register) -> tuple[Pairs | Clusters, list[Integers]]:
+    """The pairs or whole clusters that have a sampled record, with every source named, and their numbers."""
+    vocabulary, (file,) = code_files([links], register.ids)
+    sides, notes = number_coded(file, vocabulary, register)
+    if not (known := _known(sides)).all():
+        notes += (left_out_note(links.origin, known),)
+    kept = known & (register.sampled[sides[0]] | register.sampled[sides[-1]])
+    if isinstance(links, Clusters):
+        kept = known & np.isin(links.codes, links.codes[kept])
+    sides = [side[kept] for side in sides]
+    keys = [Keys(*reversed(register.keys(side))) for side in sides]
+    links = replace(links.where(kept), notes=links.notes + notes)
+    if isinstance(links, Clusters):
+        return replace(links, keys=keys[0]), sides
+    return replace(links, left=keys[0], right=keys[1]), sides
 
 
 def number_coded(

@@ -7,14 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from reviewapp.keys.register import Register
+from reviewapp.keys.register import NO_ID, Register
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.stats.pairs import Codes, decode, encode
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.int64]
-
-NO_ID = ""  # No file can give it.
 
 
 def without_keys(register: Register, present: Mask) -> Register:

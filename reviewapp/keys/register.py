@@ -13,12 +13,16 @@ from numpy.typing import NDArray
 from reviewapp.domain import LinkType, RecordKey
 from reviewapp.errors import NotFoundError
 from reviewapp.keys.inputs import Source
+from reviewapp.keys.sample import RecordSample
 from reviewapp.stats.clusters import Integers
 from reviewapp.stats.pair_groups import Inside
+from reviewapp.stats.pairs import Codes, decode
 
 Growth = Sequence[Sequence[int]]
 """Each later addition of records: the index of its source, and how many. They are that source's last rows."""
 Rows = TypeVar("Rows", pa.Table, pa.ChunkedArray)
+
+NO_ID = ""  # Of a record that is gone. No file can give it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +33,15 @@ class Register:
     sizes: tuple[int, ...]
     ids: pa.ChunkedArray
     growth: Growth = ()
+    sample: RecordSample | None = None  # None if these are all the records.
 
     @classmethod
-    def of(cls, sources: Sequence[Source], growth: Growth = ()) -> Self:
+    def of(cls, sources: Sequence[Source], growth: Growth = (), sample: RecordSample | None = None) -> Self:
         chunks = [chunk.cast(pa.string()) for source in sources for chunk in source.ids.chunks]
         names = tuple(source.name for source in sources)
         sizes = tuple(len(source.ids) for source in sources)
         stacked = cls(names, sizes, pa.chunked_array(chunks, pa.string()), growth)
-        return cls(names, sizes, stacked.by_number(stacked.ids), growth)
+        return cls(names, sizes, stacked.by_number(stacked.ids), growth, sample)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -49,6 +54,23 @@ class Register:
             first[source] -= count
         sources, counts = np.array([*enumerate(first), *self.growth], dtype=np.int32).reshape(-1, 2).T
         return np.repeat(sources, counts)
+
+    @cached_property
+    def sampled(self) -> NDArray[np.bool_]:
+        """False for a record that is held only as a partner, or is gone. All true, with no sample."""
+        if self.sample is None:
+            return np.ones(len(self), dtype=bool)
+        sampled = np.zeros(len(self), dtype=bool)
+        for source in range(len(self.sample.salts)):
+            own = (self.source == source) & np.asarray(pc.not_equal(self.ids, NO_ID))
+            sampled[own] = self.sample.picks(source, self.ids.filter(own))
+        return sampled
+
+    def in_sample(self, codes: Codes) -> NDArray[np.bool_]:
+        """Whether each pair has a sampled record."""
+        left, right = decode(codes)
+        either: NDArray[np.bool_] = self.sampled[left] | self.sampled[right]
+        return either
 
     @cached_property
     def _stacked_rows(self) -> NDArray[np.int64]:

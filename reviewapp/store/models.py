@@ -101,6 +101,8 @@ class ProjectRow(Base):
     sources: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
     # The records that came after the project was made, in order, as [source's index, how many].
     growth: Mapped[list[list[int]]] = mapped_column(JSON, server_default="[]")
+    # The fields of a `RecordSample`, if the project holds only a sample of its linkage.
+    record_sample: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     settings: Mapped[dict[str, Any]] = mapped_column(JSON)
     # A fresh random stamp for each change to a bulk table or to the labels, which keys the caches.
     stamps: Mapped[dict[str, str]] = mapped_column(JSON, default=dict)

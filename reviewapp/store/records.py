@@ -12,6 +12,7 @@ from reviewapp.domain import Field, Record
 from reviewapp.keys.inputs import Source
 from reviewapp.keys.presence import Numbers, without_keys
 from reviewapp.keys.register import Register
+from reviewapp.keys.sample import RecordSample
 from reviewapp.store.transaction import Transaction
 
 
@@ -91,7 +92,21 @@ def sources(tx: Transaction) -> list[Source]:
 
 def whole_register(tx: Transaction) -> Register:
     """With the keys of records that are gone, which can repeat."""
-    return tx.cached("whole register", ["records"], lambda: Register.of(_all_versions(tx), tx.project.growth))
+    return tx.cached(
+        "whole register",
+        ["records"],
+        lambda: Register.of(_all_versions(tx), tx.project.growth, record_sample(tx)),
+    )
+
+
+def record_sample(tx: Transaction) -> RecordSample | None:
+    """None if the project holds every record."""
+    return RecordSample.from_plain(tx.project.record_sample)
+
+
+def sampled(tx: Transaction) -> NDArray[np.bool_]:
+    """By number, gone records too: false for those that are held only as partners of sampled ones."""
+    return whole_register(tx).sampled
 
 
 def register(tx: Transaction) -> Register:

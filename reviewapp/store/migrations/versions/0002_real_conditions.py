@@ -12,6 +12,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.add_column("projects", sa.Column("growth", sa.JSON(), nullable=False, server_default="[]"))
+    op.add_column("projects", sa.Column("record_sample", sa.JSON()))
     _rounds()
     _imports()
     _rechecks()

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -15,9 +16,18 @@ def environment(workspace_at):
 
 
 @contextmanager
-def running_server(workspace_at, command="serve"):
+def reserved_port():
+    """Bound but not listening: no other program is given it, and a server can still take it."""
+    with socket.socket() as held:
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+@contextmanager
+def running_server(workspace_at, command="serve", *options):
     """Gives the process and the link that it printed."""
-    arguments = [sys.executable, "-m", "reviewapp", command, "--port", "0"]
+    arguments = [sys.executable, "-m", "reviewapp", command, "--port", "0", *options]
     with subprocess.Popen(
         arguments, env=environment(workspace_at), stdout=subprocess.PIPE, text=True
     ) as process:

@@ -1,5 +1,6 @@
 """Passwords, and the limit on guessing them."""
 
+import threading
 from datetime import timedelta
 from functools import cache
 
@@ -17,18 +18,21 @@ WINDOW = timedelta(minutes=10)
 TRIES_FROM_ONE_ADDRESS, TRIES_IN_ALL = 5, 50
 
 _HASHER = PasswordHasher()
+_FEW_AT_ONCE = threading.Semaphore(4)  # Each hash takes 64 MiB, and strangers can ask for them.
 
 
 def hash_password(password: str) -> str:
     if not SHORTEST <= len(password) <= LONGEST:
         raise InputError(f"Choose a password of {SHORTEST} to {LONGEST} characters.")
-    return _HASHER.hash(password)
+    with _FEW_AT_ONCE:
+        return _HASHER.hash(password)
 
 
 def is_right(password_hash: str | None, password: str) -> bool:
     """Takes as long without an account as with one, so that timing does not show who has one."""
     try:
-        return _HASHER.verify(password_hash or _stand_in(), password) and password_hash is not None
+        with _FEW_AT_ONCE:
+            return _HASHER.verify(password_hash or _stand_in(), password) and password_hash is not None
     except VerificationError:
         return False
 

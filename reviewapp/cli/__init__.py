@@ -1,6 +1,8 @@
 """The `reviewapp` command. Its modules load heavy libraries only inside the commands that use them."""
 
+import io
 import os
+import sys
 from typing import Any
 
 import click
@@ -15,6 +17,12 @@ class BadInput(click.ClickException):
 
 
 class Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Windows encodes redirected output in its code page, which lacks most of the world's letters.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -1,6 +1,6 @@
 """Commands that serve and look after a workspace."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,7 +21,7 @@ def demo(port: int) -> None:
     from reviewapp.demo.projects import make_demo
 
     workspace = open_workspace(create=True, serving=True)
-    server = _listen(workspace, "127.0.0.1", port, None)
+    server = _listen(workspace, "127.0.0.1", port)
     with progress() as step:
         token = make_demo(workspace, step)
     click.echo("Open this link. Stop the server with Ctrl+C.", err=True)
@@ -35,10 +35,21 @@ def demo(port: int) -> None:
 @click.option(
     "--url", envvar="REVIEWAPP_URL", help="The address that people use, if a proxy stands in front."
 )
-def serve(host: str, port: int, url: str | None) -> None:
+@click.option(
+    "--trusted-proxy",
+    metavar="ADDRESS",
+    envvar="REVIEWAPP_TRUSTED_PROXY",
+    help="The proxy's own address. Its X-Forwarded-For header then tells visitors apart.",
+)
+def serve(host: str, port: int, url: str | None, trusted_proxy: str | None) -> None:
     """Serve the review pages and the HTTP API."""
     workspace = open_workspace(create=True, serving=True)
-    server = _listen(workspace, host, port, url)
+    server = _listen(workspace, host, port, url=url, trusted_proxy=trusted_proxy)
+    if url and not trusted_proxy:
+        click.echo(
+            "Warning: without --trusted-proxy, wrong passwords sent through a proxy count against everyone.",
+            err=True,
+        )
     if token := workspace.accounts.first_link():
         click.echo(
             "Open this link, once, to become the first coordinator. Stop the server with Ctrl+C.", err=True
@@ -74,10 +85,10 @@ def copy_to(url: str) -> None:
         click.echo(f"Copied to {target.location}. Set REVIEWAPP_DATABASE_URL to use it.")
 
 
-def _listen(workspace: "Workspace", host: str, port: int, url: str | None) -> "Server":
+def _listen(workspace: "Workspace", host: str, port: int, **options: Any) -> "Server":
     from reviewapp.web.server import Server
 
-    server = Server(workspace, host, port, url)
+    server = Server(workspace, host, port, **options)
     workspace.accounts.remember_url(server.url)
     say_where(workspace)
     return server

@@ -30,6 +30,12 @@ _REMEDIES = {
 }
 
 
+class DatabaseError(StorageError):
+    """Its message names the database's file, or its user and host. `for_visitors` names neither."""
+
+    for_visitors: str
+
+
 class Database:
     def __init__(self, engine: Engine, path: Path | None = None) -> None:
         self.engine = engine
@@ -154,10 +160,10 @@ class Database:
         with self.read() as connection:
             unused = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
             if room + connection.exec_driver_sql(unused).scalar_one() < size:
-                raise self._failure(_REMEDIES["SQLITE_FULL"])
+                raise self._failure("SQLITE_FULL")
 
     def damaged(self) -> StorageError:
-        return StorageError(f"{self.location} cannot be read. {_REMEDIES['SQLITE_CORRUPT']}")
+        return self._failure("SQLITE_CORRUPT")
 
     def close(self) -> None:
         self.engine.dispose()
@@ -168,14 +174,17 @@ class Database:
         lock = self._turns.setdefault(None if self.is_sqlite else project, threading.Lock())
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         if not lock.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise self._failure(_REMEDIES["SQLITE_BUSY"])
+            raise self._failure("SQLITE_BUSY")
         try:
             yield deadline - time.monotonic()
         finally:
             lock.release()
 
-    def _failure(self, remedy: str) -> StorageError:
-        return StorageError(f"Nothing was saved to, or read from, {self.location}. {remedy}")
+    def _failure(self, code: str, drivers_words: str = "") -> StorageError:
+        told = "Nothing was saved to, or read from, {}. {}"
+        error = DatabaseError(told.format(self.location, _REMEDIES.get(code, drivers_words)))
+        error.for_visitors = told.format("the database", _REMEDIES.get(code, "The server's log says why."))
+        return error
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:
@@ -188,7 +197,7 @@ class Database:
             code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
             if getattr(cause, "sqlstate", None) == "55P03":  # PostgreSQL's lock timeout.
                 code = "SQLITE_BUSY"
-            raise self._failure(_REMEDIES.get(code) or str(cause).partition("\n")[0]) from error
+            raise self._failure(code, str(cause).partition("\n")[0]) from error
 
 
 def _begin_writing(connection: Any, seconds: float) -> None:

@@ -64,6 +64,11 @@ def may_create_projects() -> bool:
     return user().owner or is_coordinator or workspace().accounts.has_deleted_a_project(user().name)
 
 
+def this_page() -> str:
+    """Its path as the browser has it. `request.path` lacks the sub-path that the server may be under."""
+    return quote(request.root_path + request.path, safe="/@+")
+
+
 def load_visitor(token: str) -> Visitor | None:
     found = workspace().accounts.holder(token, Purpose.SESSION)
     return Visitor(found, token) if found else None
@@ -104,7 +109,7 @@ def check_access() -> ResponseReturnValue | None:
             abort(401, "Send a valid API token, as `Authorization: Bearer TOKEN`.")
         if request.method != "GET":
             abort(401, "Your sign-in has lapsed, so this was not saved. Sign in again, then send it again.")
-        here = f"{quote(request.path)}?{request.query_string.decode(errors='replace')}"
+        here = f"{this_page()}?{request.query_string.decode(errors='replace')}"
         return redirect(url_for("auth.sign_in", next=here.removesuffix("?")))
     g.user = found
     if access in (Access.MEMBER, Access.COORDINATOR):

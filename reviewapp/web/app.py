@@ -1,11 +1,13 @@
 """The Flask application."""
 
 import ipaddress
+import logging
+import mimetypes
 from collections.abc import Collection
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, g, jsonify, render_template, request
+from flask import Flask, Response, abort, current_app, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_login import LoginManager
 from flask_wtf.csrf import CSRFError, CSRFProtect
@@ -16,6 +18,7 @@ from reviewapp import assets
 from reviewapp.accounts.tokens import digest
 from reviewapp.errors import NotAllowedError, NotFoundError, ReviewAppError, StorageError, log_fault
 from reviewapp.report import numbers
+from reviewapp.store.database import DatabaseError
 from reviewapp.tables.limits import MAX_UPLOAD_BYTES
 from reviewapp.web import (
     access,
@@ -73,28 +76,38 @@ HEADERS = {
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 TYPED = ("comment", "definition", "guidelines")  # The fields that take time to write.
 STATUS_OF = {NotFoundError: 404, NotAllowedError: 403, StorageError: 503}
+# On Windows, Python would take these from the registry, where other programs often spoil them.
+STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(
-    workspace: Workspace, *, hosts: Collection[str] = (), any_address: bool = False, https: bool = False
+    workspace: Workspace, *, hosts: Collection[str] = (), any_address: bool = False, url: str = ""
 ) -> Flask:
-    """Answers to loopback, to the names in `hosts` and, with `any_address`, to any numeric address."""
+    """Answers to loopback, to the names in `hosts` and, with `any_address`, to any numeric address.
+
+    `url` is the address that people use, if a proxy stands in front.
+    """
+    for ending, kind in STATIC_TYPES.items():
+        mimetypes.add_type(kind, ending)
     app = Flask(__name__, template_folder=assets.TEMPLATES, static_folder=assets.STATIC)
-    key = workspace.accounts.secret_key()
+    key, public = workspace.accounts.secret_key(), urlsplit(url)
     app.config.update(
         SECRET_KEY=key,
+        SERVER_NAME=public.netloc or None,
         # Browsers share cookies between ports, so two workspaces on one machine need two names.
         SESSION_COOKIE_NAME=f"reviewapp-{digest(key)[:8]}",
         SESSION_COOKIE_SAMESITE="Lax",
-        SESSION_COOKIE_SECURE=https,
+        SESSION_COOKIE_SECURE=public.scheme == "https",
+        SESSION_COOKIE_PATH=public.path or "/",
         MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES,
         WTF_CSRF_TIME_LIMIT=None,  # A page left open over lunch must still save.
     )
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(numbers.FILTERS)
+    app.add_template_global(access.this_page)
     app.extensions["workspace"] = workspace
-    names = {name.lower() for name in (*LOOPBACK, *hosts)}
+    names = {name.lower() for name in (*LOOPBACK, *hosts, public.hostname) if name}
     app.before_request(lambda: _check_host(names, any_address))
     app.before_request(access.check_access)
     CSRFProtect(app).exempt(api.blueprint)
@@ -115,6 +128,8 @@ def _check_host(names: set[str], any_address: bool) -> None:
     try:
         host = urlsplit(f"//{request.host}").hostname or ""
         if host in names or (any_address and ipaddress.ip_address(host)):
+            # A proxy drops the port or sends a name of its own, and forms' referrers are compared with this.
+            request.host = current_app.config["SERVER_NAME"] or request.host
             return
     except ValueError:
         pass
@@ -144,6 +159,9 @@ def _explain(error: Exception) -> ResponseReturnValue:
         status, message = error.code or 500, error.description or ""
         if status == 413:
             message = f"That is too much to send. An upload can have at most {MAX_UPLOAD_BYTES >> 20:,} MiB."
+    elif isinstance(error, DatabaseError):
+        logging.getLogger("reviewapp").error("%s", error)
+        status, message = 503, error.for_visitors
     elif isinstance(error, ReviewAppError):
         status, message = STATUS_OF.get(type(error), 400), str(error)
     else:
@@ -166,7 +184,7 @@ def _explain(error: Exception) -> ResponseReturnValue:
 
 def _lapsed_page() -> str:
     """Gives back what was typed, if one of this site's own pages sent it."""
-    is_ours = (request.referrer or "").startswith(request.host_url)
+    is_ours = (request.referrer or "").startswith(request.root_url)
     is_small = (
         request.mimetype == "application/x-www-form-urlencoded" and (request.content_length or 0) < 1 << 18
     )

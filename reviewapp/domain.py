@@ -18,6 +18,10 @@ DESIGN_COLUMNS = ("record_review", "unsure_matches", "unsure_non_matches")
 """The numbers beside `weight` in an exported truth set, which make intervals from it right."""
 
 
+MASK = "••••"
+"""What stands in for any masked value."""
+
+
 OUTDATED = (
     "This output was made before the records were last updated. It has not seen the new and changed ones, "
     "so their matches may count as missed."
@@ -96,6 +100,15 @@ class Role(Choice):
     COORDINATOR = "coordinator"
 
 
+class Visibility(Choice):
+    """Who sees a field. All but a hidden one feed the queue, and are among the values of an export."""
+
+    SHOWN = "shown"
+    MASKED = "masked"
+    KEPT = "kept from reviewers"
+    HIDDEN = "hidden"
+
+
 class RecordKey(NamedTuple):
     source: str
     id: str
@@ -116,12 +129,17 @@ class Field:
 
     name: str
     columns: tuple[str | None, ...]
-    shown: bool = True
+    visibility: Visibility = Visibility.SHOWN
+
+    @property
+    def shown(self) -> bool:
+        """Whether reviewers judge by it, masked or not."""
+        return self.visibility in (Visibility.SHOWN, Visibility.MASKED)
 
 
 @dataclass(frozen=True)
 class Record:
-    """A record as reviewers may see it: `fields` has no hidden column."""
+    """A record as reviewers may see it: a masked value is `MASK`, and a hidden id has an alias."""
 
     number: int
     source: str

@@ -11,7 +11,17 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 import pyarrow as pa
 
 from reviewapp.accounts.team import Team
-from reviewapp.domain import LinkType, Progress, RecordKey, RecordTask, Split, Task, TrainedOn, no_progress
+from reviewapp.domain import (
+    Field,
+    LinkType,
+    Progress,
+    RecordKey,
+    RecordTask,
+    Split,
+    Task,
+    TrainedOn,
+    no_progress,
+)
 from reviewapp.errors import InputError
 from reviewapp.evaluation.study import Study
 from reviewapp.exporting import export
@@ -34,6 +44,7 @@ from reviewapp.review.record_reviews import RecordReviews
 from reviewapp.review.records import RecordLookup
 from reviewapp.review.snapshot import project_truth, training_of
 from reviewapp.review.study import study
+from reviewapp.review.visibility import all_fields
 from reviewapp.scoring import evaluate
 from reviewapp.store import erasing
 from reviewapp.store.copying import copy_project
@@ -97,10 +108,17 @@ class Project:
         with self._store.read() as tx:
             return tx.settings
 
+    @property
+    def fields(self) -> list[Field]:
+        """Each with its `visibility`, the hidden ones last."""
+        with self._store.read() as tx:
+            return all_fields(tx)
+
     def configure(self, *, if_version: str | None = None, **changes: Any) -> None:
         """Changes some of the `settings`, such as `order="uniform"` or `reviews_per_pair=2`.
 
         `main` chooses the main matcher by its name, and `threshold` sets that matcher's.
+        `show`, `mask`, `keep_from_reviewers` and `hide` each take names of fields.
         With `if_version`, it refuses unless that is still the settings' `version`.
         """
         configure(self._store, changes, if_version)
@@ -134,6 +152,13 @@ class Project:
         if task.kind != "record":
             raise InputError("This task is a pair. Answer it with judge.")
         self.record_reviews.judge(task.reviewer, task.id, self.records.numbers(matches), comment)
+
+    def reveal(self, task: Task) -> Task:
+        """The pair with its masked values. The log says that its reviewer saw them."""
+        seen = RecordLookup(replace(self._store, actor=task.reviewer)).reveal(
+            task.left.number, task.right.number
+        )
+        return replace(task, left=seen.left, right=seen.right)
 
     def undo(self, reviewer: str) -> Task | RecordTask | None:
         """Takes back the reviewer's last answer, and gives them its task again."""

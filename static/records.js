@@ -94,13 +94,20 @@ document.addEventListener("keydown", (event) => {
   all[Math.max(0, all.indexOf(document.activeElement) + step)]?.focus();
 });
 
+// A reveal is of one pair: the first record, and the one that has the focus.
+document.addEventListener("keydown", (event) => {
+  if (shortcut(event) === "v" && !event.repeat) event.target.closest("tr")?.querySelector("[name=reveal]")?.click();
+});
+
 // A record that was found by a search and ticked is not on a new screen. The server lists it again.
 function begin() {
   restoreDraft((id) => {
     const box = { id, type: "checkbox", name: "picked", value: id.replace("pick-", ""), hidden: true };
     return document.getElementById("record-table")?.appendChild(Object.assign(document.createElement("input"), box));
   });
-  if (ticked().some((box) => box.hidden)) search();
+  const unlisted = ticked().filter((box) => box.hidden);
+  if (!document.getElementById("do-search")) for (const box of unlisted) box.remove(); // Search was turned off.
+  else if (unlisted.length) search();
   countTicks();
 }
 

@@ -92,7 +92,7 @@ function show(html) {
   if (taskId() !== before) scrollTo(0, 0);
   else screen.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
   const again = document.getElementById(focused);
-  if (again?.matches("#screen button")) again.focus({ preventScroll: true });
+  if (again?.matches(taskId() === before ? "#screen :is(button, [name=picked])" : "#screen button")) again.focus({ preventScroll: true });
   document.getElementById("spoken").textContent = screen.querySelector("[data-speak]")?.dataset.speak ?? "";
   screen.dispatchEvent(new Event("shown"));
 }

@@ -140,6 +140,15 @@ def withdraw_import(name: str, number: int | None, yes: bool) -> None:
 @click.option(
     "--one-to-one/--no-one-to-one", default=None, help="A record has at most one match in a source."
 )
+@click.option("--show", multiple=True, metavar="FIELD", help="Let reviewers read a field.")
+@click.option("--mask", multiple=True, metavar="FIELD", help="Show reviewers only where its values differ.")
+@click.option(
+    "--keep-from-reviewers", multiple=True, metavar="FIELD", help="It still feeds the queue, and is exported."
+)
+@click.option("--hide", multiple=True, metavar="FIELD", help="Keep it from reviewers, the queue and exports.")
+@click.option("--reveal/--no-reveal", default=None, help="Let reviewers unmask a pair. Each time is logged.")
+@click.option("--search/--no-search", default=None, help="Let reviewers search all records.")
+@click.option("--show-ids/--hide-ids", default=None, help="Let reviewers see the records' ids.")
 @click.option("--definition", help="What counts as a match, as reviewers will read it.")
 @click.option("--loan-minutes", type=float, help="How long a reviewer holds a pair.")
 @click.option("--target-margin", type=float, help="The F1 margin to aim for, such as 0.02.")
@@ -155,6 +164,7 @@ def configure(name: str, **choices: Any) -> None:
     project.configure(**changes)
     say(f"{key}: {value}" for key, value in vars(project.settings).items() if key in choices)
     say(f"main: {main.described}" for main in project.matchers[:1])
+    say(f"field {field.name}: {field.visibility}" for field in project.fields)
 
 
 @click.command()

@@ -1,16 +1,18 @@
 """Changing a project's settings, and what follows from each change."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any, SupportsFloat
 
 from sqlalchemy import select
 
-from reviewapp.domain import Field, Order
+from reviewapp.domain import Field, Order, Visibility
 from reviewapp.errors import InputError
 from reviewapp.evaluation.requirements import Requirement
 from reviewapp.keys.numbering import choose_threshold
 from reviewapp.review.labels import settle
 from reviewapp.review.rounds import cut_short
+from reviewapp.review.visibility import KEYWORDS, chosen_fields, infos_for
 from reviewapp.stats.pairs import Codes
 from reviewapp.store.matchers import (
     Matcher,
@@ -25,7 +27,7 @@ from reviewapp.store.models import PairRow
 from reviewapp.store.parts import staging
 from reviewapp.store.pool import Features, features_table, pool_codes
 from reviewapp.store.records import fields_table, present, register, source_infos
-from reviewapp.store.settings import Settings
+from reviewapp.store.settings import Settings, as_field
 from reviewapp.store.transaction import ProjectStore, Transaction
 
 # Features worked out from a snapshot fit the project only while these stamps stay the same.
@@ -84,6 +86,9 @@ def _apply(tx: Transaction, old: Settings, new: Settings) -> None:
     tx.update(settings=asdict(new))
     tx.stamp("settings")
     tx.settings = new
+    if (infos := infos_for(tx, new.fields)) != source_infos(tx):
+        tx.update(sources=list(map(asdict, infos)))
+        tx.stamp("records")
     if (new.order, new.band) != (old.order, old.band):
         cut_short(tx)
     if (new.reviews_per_pair, new.overlap) != (old.reviews_per_pair, old.overlap):
@@ -97,13 +102,29 @@ def _apply(tx: Transaction, old: Settings, new: Settings) -> None:
                 select(PairRow.id).filter_by(project_id=tx.project_id).where(in_doubt)
             ).all(),
         )
-    tx.audit("settings changed", ", ".join(name for name in vars(new) if vars(new)[name] != vars(old)[name]))
+    tx.audit("settings changed", ", ".join(_differences(old, new)))
+
+
+def _differences(old: Settings, new: Settings) -> Iterator[str]:
+    """For the log, which must show who let reviewers see more."""
+    for name, value in vars(new).items():
+        if value != vars(old)[name]:
+            yield f"{name} {'on' if value else 'off'}" if isinstance(value, bool) else name
+    was, now = ({field.name: field.visibility for field in each.fields} for each in (old, new))
+    for name in was | now:
+        if was.get(name) != now.get(name):
+            yield f"{name} is {now.get(name, Visibility.HIDDEN)}"
 
 
 def _changed(tx: Transaction, changes: dict[str, Any], main: Matcher | None) -> Settings:
+    plain = {**vars(tx.settings), **changes}
+    choices = {keyword: plain.pop(keyword) for keyword in KEYWORDS if keyword in plain}
     try:
-        settings = Settings.from_plain({**vars(tx.settings), **changes})
-    except (TypeError, IndexError) as error:
+        if choices or "fields" in changes:
+            given = list(map(as_field, changes["fields"])) if "fields" in changes else None
+            plain["fields"] = chosen_fields(tx, given, choices)
+        settings = Settings.from_plain(plain)
+    except (TypeError, LookupError) as error:
         raise InputError(
             f"One of these settings has the wrong kind of value: {', '.join(changes)}."
         ) from error
@@ -111,13 +132,6 @@ def _changed(tx: Transaction, changes: dict[str, Any], main: Matcher | None) -> 
         Requirement.parse(target)
     if settings.order == Order.BAND and (main is None or main.threshold is None):
         raise InputError("The band order needs a main matcher with scores.")
-    infos = source_infos(tx)
-    for field in settings.fields:
-        if len(field.columns) != len(infos) or not any(field.columns):
-            raise InputError(f"The field {field.name!r} needs a column, or None, for each source.")
-        for column, info in zip(field.columns, infos, strict=True):
-            if column is not None and column not in info.columns:
-                raise InputError(f"{info.name} has no column {column!r}, or it is hidden.")
     return settings
 
 

@@ -13,9 +13,10 @@ from sqlalchemy import Select, and_, bindparam, false, func, literal, null, sele
 from reviewapp.domain import Answer, Kind, Record, Status, TaskState
 from reviewapp.review.labels import NOT_SET_ASIDE, OF_TASK
 from reviewapp.review.loans import LARGEST_ID
+from reviewapp.review.records import having_id
 from reviewapp.similarity.text import fold
 from reviewapp.store.models import JudgementRow, PairRow, RecordTaskRow, TaskRow, UserRow
-from reviewapp.store.records import record, register, shown_table
+from reviewapp.store.records import record, shown_table
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import find_user
 
@@ -222,7 +223,7 @@ def fitting(tx: Transaction, text: str, answers: Sequence[tuple[Sequence[int], s
     """Of answers as (record numbers, comment), the places of those that have this id, or all these words."""
     numbers = list({number for records, _ in answers for number in records})
     rows = pa.array(numbers, pa.int64())
-    ids = dict(zip(numbers, register(tx).ids.take(rows).to_pylist(), strict=True))
+    named = set(having_id(tx, text.strip()))
     values = dict.fromkeys(numbers, "")
     for column in shown_table(tx).take(rows).columns:
         joined = pc.binary_join(column, " ") if pa.types.is_list(column.type) else column
@@ -233,6 +234,6 @@ def fitting(tx: Transaction, text: str, answers: Sequence[tuple[Sequence[int], s
     return [
         at
         for at, (records, _) in enumerate(answers)
-        if any(ids[number] == text.strip() for number in records)
+        if named.intersection(records)
         or (all(word in folded[at] for word in wanted.split()) if wanted else text.strip() in texts[at])
     ]

@@ -4,7 +4,7 @@ A record is drawn at random, which samples its likely pairs and sees outside the
 matcher's cluster, and what is not picked comes back as a smaller cluster, until the cluster is split.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Result, Select, String, bindparam, exists, func, select
 
 from reviewapp.domain import Answer, LinkType, RecordTask, TaskState
-from reviewapp.errors import InputError
+from reviewapp.errors import InputError, NotAllowedError
 from reviewapp.keys.sets import ClusterSet
 from reviewapp.review import judgements, record_answers
 from reviewapp.review.history import Page, fitting, page_of
@@ -25,6 +25,7 @@ from reviewapp.store.matchers import find_matcher, matcher_output
 from reviewapp.store.models import RecordTaskRow, SetAsideRow, now
 from reviewapp.store.pool import pool_codes
 from reviewapp.store.records import blank, present, record, register
+from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
 
 LIKELY = 20
@@ -71,6 +72,7 @@ class RecordLoans(Loans):
         loan = self.get(task_id)
         chosen = _checked_picks(self.tx, loan.record, picked)
         listed, before, _ = self._listing(loan)
+        check_listed(self.tx.settings, chosen, listed)
         if seen is not None and set(before) - {*seen, *chosen}:
             raise StaleAnswerError("You have given this record a match elsewhere since this page was opened.")
         others = [number for number in listed if number not in chosen]
@@ -185,6 +187,12 @@ class RecordReviews:
             return tx.connection.scalar(done) or 0
 
 
+def check_listed(settings: Settings, numbers: Iterable[int], listed: Collection[int]) -> None:
+    """Naming records one after another would be a way to read them all."""
+    if not settings.search and not set(numbers) <= set(listed):
+        raise NotAllowedError("This project has no search, so only the listed records can be picked.")
+
+
 def reviewed_records(tx: Transaction) -> NDArray[np.int64]:
     """The records that were drawn at random and reviewed."""
     return np.array(sorted(_pool_sizes(tx)), dtype=np.int64)
@@ -251,9 +259,9 @@ def _likely_matches(tx: Transaction, number: int) -> list[int]:
     """Its candidates in the pool, and then what a search for its own values finds beyond them."""
 
     def find() -> list[int]:
-        values = record(tx, number).fields.values()
+        values = record(tx, number, revealed=True).fields.values()
         text = " ".join(value if isinstance(value, str) else " ".join(value) for value in values if value)
-        found = [*partners(tx, number, LISTED), *search(tx, text, number, LIKELY)]
+        found = [*partners(tx, number, LISTED), *search(tx, text, number, LIKELY, masked_too=True)]
         return list(dict.fromkeys(found))[:LIKELY]
 
     return kept_lately(tx, ("likely matches", number), find)

@@ -56,6 +56,7 @@ class FieldComparison:
     values: tuple[ValueComparison, ...]
     records: int | None
     """The number of records, of which each line's `count` is a part."""
+    masked: bool = False
 
 
 def compare_records(

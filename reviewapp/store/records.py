@@ -1,4 +1,4 @@
-"""A project's records. Hidden columns come out only through `stored_source` and `hidden_table`."""
+"""A project's records. Only `record` and `shown_table` are fit for a reviewer's eyes."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.domain import Field, Record
+from reviewapp.domain import MASK, Field, Record, Visibility
+from reviewapp.keys.aliases import alias
 from reviewapp.keys.inputs import Source
 from reviewapp.keys.presence import Numbers, without_keys
 from reviewapp.keys.register import Register
@@ -117,25 +118,28 @@ def fields_table(tx: Transaction, fields: Sequence[Field]) -> pa.Table:
     """One row a record number and one column a field."""
     from reviewapp.similarity.fields import unify
 
-    return register(tx).by_number(unify([source.fields for source in _all_versions(tx)], fields))
+    tables = [stored_source(tx, index).fields for index in range(len(tx.project.sources))]
+    return register(tx).by_number(unify(tables, fields))
 
 
 def hidden_table(tx: Transaction) -> pa.Table:
     """The columns that reviewers do not see, by record number, for a coordinator's breakdowns."""
-    from reviewapp.similarity.fields import unify
-
     infos = source_infos(tx)
     names = dict.fromkeys(name for info in infos for name in info.hidden)
     fields = [Field(name, tuple(name if name in info.hidden else None for info in infos)) for name in names]
-    fields += [field for field in tx.settings.fields if not field.shown and field.name not in names]
-    tables = [stored_source(tx, index).fields for index in range(len(infos))]
-    return register(tx).by_number(unify(tables, fields))
+    unseen = (field for field in tx.settings.fields if field.visibility is not Visibility.SHOWN)
+    return fields_table(tx, [*fields, *(field for field in unseen if field.name not in names)])
+
+
+def judged_table(tx: Transaction) -> pa.Table:
+    """The `fields_table` that reviewers judge by, with the masked values as they are."""
+    shown = [field for field in tx.settings.fields if field.shown]
+    return tx.cached("judged", ["records", "settings"], lambda: fields_table(tx, shown))
 
 
 def shown_table(tx: Transaction) -> pa.Table:
-    """The `fields_table` that reviewers see."""
-    shown = [field for field in tx.settings.fields if field.shown]
-    return tx.cached("shown", ["records", "settings"], lambda: fields_table(tx, shown))
+    """The `fields_table` that reviewers can read, and so search."""
+    return judged_table(tx).drop_columns(tx.settings.masked)
 
 
 def blank(tx: Transaction) -> NDArray[np.bool_]:
@@ -143,16 +147,30 @@ def blank(tx: Transaction) -> NDArray[np.bool_]:
 
     def find() -> NDArray[np.bool_]:
         is_blank = np.ones(len(register(tx)), dtype=bool)
-        for column in shown_table(tx).columns:
+        for column in judged_table(tx).columns:
             is_blank &= np.asarray(column.is_null())
         return is_blank | ~present(tx)
 
     return tx.cached("blank", ["records", "settings"], find)
 
 
-def record(tx: Transaction, number: int) -> Record:
+def shown_id(tx: Transaction, number: int) -> str:
+    return whole_register(tx).key(number).id if tx.settings.show_ids else alias(number, tx.project.seed)
+
+
+def record(tx: Transaction, number: int, *, revealed: bool = False) -> Record:
     index, row = register(tx).locate(number)
-    source = _all_versions(tx)[index]
-    shown = [name for field in tx.settings.fields if field.shown and (name := field.columns[index])]
-    values = {name: source.fields[name][row].as_py() for name in shown}
-    return Record(number, source.name, source.ids[row].as_py(), values)
+    source, values = _all_versions(tx)[index], {}
+    for field in tx.settings.fields:
+        if field.shown and (name := field.columns[index]):
+            value = source.fields[name][row].as_py()
+            if value and field.visibility is Visibility.MASKED and not revealed:
+                value = MASK if isinstance(value, str) else [MASK]
+            values[name] = value
+    return Record(number, source.name, shown_id(tx, number), values)
+
+
+def place_of(tx: Transaction, number: int) -> str:
+    """Names a record for the log, since its id may be personal."""
+    index, row = register(tx).locate(number)
+    return f"row {row + 1} of {register(tx).names[index]}"

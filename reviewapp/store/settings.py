@@ -4,15 +4,26 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any, Self
 
-from reviewapp.domain import Field, Order
+from reviewapp.domain import Field, Order, Visibility
 from reviewapp.errors import InputError
 
 DEFAULT_REASONS = ("Too little information", "Possibly relatives or variants", "Looks like a data error")
 
 
+def as_field(given: Field | dict[str, Any]) -> Field:
+    plain = given if isinstance(given, dict) else vars(given)
+    visibility = plain.get("visibility", plain.get("shown"))
+    if isinstance(visibility, bool):  # As 0.1.0 stored it.
+        visibility = Visibility.SHOWN if visibility else Visibility.KEPT
+    return Field(plain["name"], tuple(plain["columns"]), Visibility(str(visibility)))
+
+
 @dataclass(frozen=True)
 class Settings:
-    fields: tuple[Field, ...] = ()
+    fields: tuple[Field, ...] = ()  # All but the hidden ones.
+    reveal: bool = True  # Whether a pair's masked values can be asked for.
+    search: bool = True  # Whether a record review can look through all records.
+    show_ids: bool = True
     definition: str = "Both records describe the same person, place or thing."
     guidelines: str = ""
     reasons: tuple[str, ...] = DEFAULT_REASONS
@@ -41,17 +52,20 @@ class Settings:
             name: tuple(value) if isinstance(value, list) else value for name, value in plain.items()
         }
         values["order"] = Order(values.get("order", cls.order))
-        values["fields"] = tuple(
-            Field(field["name"], tuple(field["columns"]), field["shown"])
-            if isinstance(field, dict)
-            else field
-            for field in values.get("fields", ())
-        )
+        values["fields"] = tuple(map(as_field, values.get("fields", ())))
         return cls(**values)
 
     @property
     def version(self) -> str:
         return hashlib.sha256(repr(self).encode()).hexdigest()
+
+    @property
+    def masked(self) -> list[str]:
+        return [field.name for field in self.fields if field.visibility is Visibility.MASKED]
+
+    @property
+    def can_reveal(self) -> bool:
+        return self.reveal and bool(self.masked)
 
     @property
     def active_band(self) -> tuple[float, float] | None:
@@ -68,6 +82,10 @@ class Settings:
             (
                 {self.rechecks, self.record_reviews, self.one_to_one} <= {True, False},
                 "Rechecks, record reviews and one-to-one are each True or False.",
+            ),
+            (
+                {self.reveal, self.search, self.show_ids} <= {True, False},
+                "Reveal, search and show_ids are each True or False.",
             ),
             (0 <= self.overlap <= 1, "The overlap must be from 0 to 1."),
             (0 <= self.known_share <= 0.5, "The share of known-answer pairs must be from 0 to 0.5."),

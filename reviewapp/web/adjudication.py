@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import IntegerField, SelectChoice, SelectField, StringField
@@ -70,6 +70,9 @@ def _one_of(project: Project, cases: Callable[..., Page[Case]]) -> str:
 def _rule(project: Project) -> bool:
     form = RulingForm()
     if not form.is_submitted():
+        return False
+    if "reveal" in request.form and form.left.validate(form) and form.right.validate(form):
+        g.revealed = project.records.reveal(form.data["left"], form.data["right"])
         return False
     if not form.validate():
         raise InputError("A ruling needs a pair and an answer. Reload the page and try again.")

@@ -11,6 +11,7 @@ from reviewapp.domain import Record, RecordTask, Task
 from reviewapp.errors import InputError
 from reviewapp.project import Project
 from reviewapp.review.tickets import RECORDS, ticket_of
+from reviewapp.similarity.differences import ValueComparison
 from reviewapp.store.matchers import Matcher
 from reviewapp.tables.reading import Upload
 from reviewapp.web.access import coordinator, member, user
@@ -31,8 +32,7 @@ def next_task(project: Project) -> ResponseReturnValue:
 @member
 def judge(project: Project) -> ResponseReturnValue:
     body, queue, reviewer = {"comment": None, **_body()}, project.queue, user().name
-    task = int(str(body["task"])) if re.fullmatch("[0-9]{1,18}", str(body.get("task"))) else None
-    records = body.get("records") is True
+    task, records = _ticket(body), body.get("records") is True
     match body:
         case {"answer": str(answer), "comment": str() | None as comment} if (
             task is not None and task < RECORDS
@@ -48,6 +48,15 @@ def judge(project: Project) -> ResponseReturnValue:
         'Send JSON such as {"task": 12, "answer": "match"} for a pair, or {"task": 12, "matches": '
         '[{"source": "buy", "id": "207"}]} for a record, with "comment" if you wish.'
     )
+
+
+@blueprint.post("/reveal")
+@member
+def reveal(project: Project) -> ResponseReturnValue:
+    if (ticket := _ticket(_body())) is None or ticket >= RECORDS:
+        raise InputError('Send JSON such as {"task": 12}, which names a pair.')
+    task = project.reveal(project.queue.task(user().name, ticket))
+    return {"task": _pair(task)}
 
 
 @blueprint.get("/status")
@@ -92,6 +101,10 @@ def _body() -> dict[str, Any]:
         return {}
 
 
+def _ticket(body: dict[str, Any]) -> int | None:
+    return int(str(body["task"])) if re.fullmatch("[0-9]{1,18}", str(body.get("task"))) else None
+
+
 def _key(given: object) -> tuple[str, str]:
     match given:
         case {"source": str(source), "id": str() | int() as id}:
@@ -105,9 +118,20 @@ def _next(project: Project, task: Task | RecordTask | None) -> dict[str, Any]:
     if isinstance(task, RecordTask):
         shown = {"record": _record(task.record), "candidates": list(map(_record, task.candidates))}
         return {"task": {"id": ticket_of(task), "kind": task.kind, **shown}}
-    return {
-        "task": {"id": task.id, "kind": task.kind, "left": _record(task.left), "right": _record(task.right)}
-    }
+    if not project.settings.masked:
+        return {"task": _pair(task)}
+    compared = project.records.compare(task.left, task.right)
+    masked = {each.name: list(map(_line, each.values)) for each in compared if each.masked}
+    return {"task": {**_pair(task), "masked": masked}}
+
+
+def _pair(task: Task) -> dict[str, Any]:
+    return {"id": task.id, "kind": task.kind, "left": _record(task.left), "right": _record(task.right)}
+
+
+def _line(line: ValueComparison) -> dict[str, Any]:
+    left, right = ("".join(segment.text for segment in side) or None for side in (line.left, line.right))
+    return {"state": line.state, "left": left, "right": right, "difference": line.difference}
 
 
 def _record(record: Record) -> dict[str, Any]:

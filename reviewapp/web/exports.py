@@ -40,7 +40,7 @@ class ExportForm(FlaskForm):  # type: ignore[misc]
     )
     values = BooleanField(
         "Add both records' fields to each pair",
-        description="For the truth set as a table, the final links and the history. Hidden columns stay out.",
+        description="For the truth set as a table, the final links and the history.",
     )
 
 
@@ -66,6 +66,7 @@ def page(project: Project) -> ResponseReturnValue:
         formats=FORMATS,
         whole=WHOLE,
         unavailable=_unavailable(project, labelled),
+        fields=project.fields,
         groups=list(FormatGroup),
         labelled=labelled,
         warnings=project.export_warnings(),

@@ -20,7 +20,9 @@ _SEPARATOR = "; "
 
 
 class PairForm(TaskForm):
-    answer = RadioField(choices=[SelectChoice(each) for each in (*Answer, "skip", "undo", "others")])
+    answer = RadioField(
+        choices=[SelectChoice(each) for each in (*Answer, "skip", "undo", "others", "reveal")]
+    )
     # Any text passes, since a coordinator may reword the reasons while a pair is on screen.
     reasons = SelectMultipleField(option_widget=CheckboxInput(), validate_choice=False)
     comment = TextAreaField(validators=[Length(max=COMMENT_LIMIT)])
@@ -50,6 +52,13 @@ def pair_screen(project: Project, task: Task, sent: PairForm | None = None) -> d
         "comparisons": project.records.compare(task.left, task.right),
         "others": _other_candidates(project, task) if session.get("others") else None,
     }
+
+
+def revealed_screen(project: Project, sent: PairForm) -> dict[str, Any]:
+    """Only this reply has the values. The pair is masked again whenever it is next sent."""
+    task = project.queue.task(user().name, sent.ticket)
+    revealed = project.records.reveal(task.left.number, task.right.number)
+    return pair_screen(project, task, sent) | {"comparisons": revealed.comparisons, "revealed": revealed}
 
 
 def stale_pair_screen(project: Project, sent: PairForm, error: StaleAnswerError) -> dict[str, Any]:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wtforms import RadioField, SearchField, SelectChoice, SelectMultipleField
-from wtforms.validators import Length
+from wtforms import IntegerField, RadioField, SearchField, SelectChoice, SelectMultipleField
+from wtforms.validators import Length, Optional
 
 from reviewapp.domain import Record, RecordTask
 from reviewapp.project import Project
 from reviewapp.review.loans import StaleAnswerError
-from reviewapp.review.record_reviews import PICK_LIMIT
+from reviewapp.review.record_reviews import PICK_LIMIT, check_listed
 from reviewapp.review.tickets import RECORDS, ticket_of
 from reviewapp.web.access import user
 from reviewapp.web.record_table import record_table
@@ -19,10 +19,13 @@ _FOUND_SHOWN = 9  # As many as there are number keys.
 
 
 class RecordForm(TaskForm):
-    answer = RadioField(choices=[SelectChoice(each) for each in ("save", "skip", "undo", "search")])
+    answer = RadioField(
+        choices=[SelectChoice(each) for each in ("save", "skip", "undo", "search")], default="search"
+    )
     picked = SelectMultipleField(coerce=int, validate_choice=False, validators=[Length(max=PICK_LIMIT)])
     seen = SelectMultipleField(coerce=int, validate_choice=False)  # The picks that the screen began with.
     search = SearchField(validators=[Length(max=200)])
+    reveal = IntegerField(validators=[Optional()])  # The record to unmask. Its button sends no answer.
 
     @property
     def task_id(self) -> int:
@@ -43,7 +46,12 @@ def record_screen(project: Project, task: RecordTask) -> dict[str, Any]:
 
 def search_screen(project: Project, sent: RecordForm) -> dict[str, Any]:
     task = project.record_reviews.task(user().name, sent.task_id)
-    return _screen(project, task, sent.picks, sent.seen.data or [], sent.search.data or "")
+    other, listed = sent.reveal.data, [record.number for record in task.candidates]
+    check_listed(project.settings, sent.picks if other is None else [*sent.picks, other], listed)
+    screen = _screen(project, task, sent.picks, sent.seen.data or [], sent.search.data or "")
+    return (
+        screen if other is None else screen | {"revealed": project.records.reveal(task.record.number, other)}
+    )
 
 
 def stale_record_screen(project: Project, sent: RecordForm, error: StaleAnswerError) -> dict[str, Any]:

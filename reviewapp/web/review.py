@@ -11,7 +11,7 @@ from reviewapp.project import Project
 from reviewapp.review.loans import StaleAnswerError
 from reviewapp.review.tickets import RECORDS
 from reviewapp.web.access import member, user
-from reviewapp.web.pair_screen import PairForm, pair_screen, stale_pair_screen
+from reviewapp.web.pair_screen import PairForm, pair_screen, revealed_screen, stale_pair_screen
 from reviewapp.web.record_screen import RecordForm, record_screen, search_screen, stale_record_screen
 from reviewapp.web.task_screen import TaskForm, render_screen, wants_fragment
 
@@ -36,6 +36,8 @@ def act(project: Project) -> Response:
         return _undo(project, form.last.data or 0)
     if isinstance(form, RecordForm) and form.answer.data == "search":
         return _show(project, search_screen(project, form))
+    if isinstance(form, PairForm) and form.answer.data == "reveal":
+        return _show(project, revealed_screen(project, form), "Revealed, and logged.")
     if isinstance(form, PairForm) and form.answer.data == "others":
         session["others"] = not session.get("others")
         return _show(project, pair_screen(project, project.queue.task(user().name, form.ticket), form))

@@ -22,7 +22,7 @@ from wtforms import (
 from wtforms.validators import DataRequired, InputRequired, Length, NumberRange, Optional
 from wtforms.widgets import NumberInput
 
-from reviewapp.domain import Field, Order
+from reviewapp.domain import Field, Order, Visibility
 from reviewapp.errors import InputError
 from reviewapp.project import Project
 from reviewapp.store.settings import Settings
@@ -65,7 +65,7 @@ class LinesField(TextAreaField):
 
 
 class FieldLine(Form):
-    shown = BooleanField()
+    visibility = SelectField(choices=[SelectChoice(each.value, each.capitalize()) for each in Visibility])
     place = IntegerField(validators=[Optional()])
     title = StringField()
     columns = FieldList(SelectField(validate_choice=False))  # The project refuses a column that it lacks.
@@ -80,6 +80,17 @@ class SettingsForm(FlaskForm):  # type: ignore[misc]
     guidelines = TextAreaField("Guidelines", [Length(max=20_000)])
     reasons = LinesField("Preset reasons", description="One a line. The first nine get a number key.")
     lines = FieldList(FormField(FieldLine))
+    reveal = BooleanField(
+        "Let masked values be revealed",
+        description="For one pair at a time. Each reveal is in the audit log.",
+    )
+    search = BooleanField(
+        "Let reviewers search all records",
+        description="Without it, a record review cannot find a match that is not on its list.",
+    )
+    show_ids = BooleanField(
+        "Show the records' ids", description="Untick it if they are personal, or give the answer away."
+    )
     order = RadioField("Order", choices=[SelectChoice(order.value, text) for order, text in ORDERS.items()])
     band_low = NumberField("Lowest score of the band", [Optional()])
     band_high = NumberField("Highest score of the band", [Optional()])
@@ -120,10 +131,10 @@ class SettingsForm(FlaskForm):  # type: ignore[misc]
 @coordinator
 def page(project: Project) -> ResponseReturnValue:
     sources, settings = project.sources, project.settings
-    form = SettingsForm(data=None if request.form else _form_data(settings, len(sources)))
+    form = SettingsForm(data=None if request.form else _form_data(settings, project.fields))
     for line in form.lines:
         for column, source in zip(line.form.columns, sources, strict=False):
-            column.choices = [SelectChoice("", "–"), *map(SelectChoice, source.columns)]
+            column.choices = [SelectChoice("", "–"), *map(SelectChoice, [*source.columns, *source.hidden])]
     seen, form.seen.data = form.seen.data, settings.version
     if form.validate_on_submit():
         try:
@@ -136,15 +147,15 @@ def page(project: Project) -> ResponseReturnValue:
     return render_template("settings.html", form=form, sources=sources), 400 if form.errors else 200
 
 
-def _form_data(settings: Settings, sources: int) -> dict[str, Any]:
+def _form_data(settings: Settings, fields: list[Field]) -> dict[str, Any]:
     lines = [
         {
-            "shown": field.shown,
+            "visibility": field.visibility.value,
             "place": place,
             "title": field.name,
             "columns": [column or "" for column in field.columns],
         }
-        for place, field in enumerate([*settings.fields, Field("", (None,) * sources)], start=1)
+        for place, field in enumerate([*fields, Field("", (None,) * len(fields[0].columns))], start=1)
     ]
     low, high = settings.band or (None, None)
     return {**vars(settings), "lines": lines, "band_low": low, "band_high": high}
@@ -155,6 +166,9 @@ def _changes(form: SettingsForm) -> dict[str, Any]:
     if band.count(None) == 1:
         raise InputError("Give both ends of the band, or neither.")
     as_given = (
+        "reveal",
+        "search",
+        "show_ids",
         "order",
         "record_reviews",
         "rechecks",
@@ -184,9 +198,9 @@ def _fields(lines: list[dict[str, Any]]) -> tuple[Field, ...]:
     for was, line in enumerate(lines, start=1):
         if columns := [column for column in line["columns"] if column]:
             name = (line["title"] or "").strip() or columns[0]
-            field = Field(name, tuple(column or None for column in line["columns"]), line["shown"])
+            field = Field(
+                name, tuple(column or None for column in line["columns"]), Visibility(line["visibility"])
+            )
             place = was if line["place"] is None else line["place"]
             placed.append((place, place - was, field))
-    if not any(field.shown for *_, field in placed):
-        raise InputError("Show at least one field.")
     return tuple(field for *_, field in sorted(placed, key=lambda each: each[:2]))

@@ -140,7 +140,7 @@ def test_saving_the_settings_untouched_changes_nothing(shops, sign_in):
 def test_fields_are_renamed_moved_joined_and_put_away(shops, sign_in):
     kim = sign_in(shops, "kim")
     changes = {
-        "lines-0-shown": None,
+        "lines-0-visibility": "kept from reviewers",
         "lines-1-title": "Details",
         "lines-1-place": "1",
         "lines-1-columns-1": "blurb",
@@ -150,7 +150,7 @@ def test_fields_are_renamed_moved_joined_and_put_away(shops, sign_in):
     assert save(kim, "/projects/shops/settings", changes).status_code == 303
     assert shops.settings.fields == (
         Field("Details", ("cost", "blurb")),
-        Field("name", ("name", "name"), False),
+        Field("name", ("name", "name"), "kept from reviewers"),
     )
     assert shops.settings.overlap == 0.25
     page = kim.get("/projects/shops/review").text
@@ -167,9 +167,9 @@ def test_fields_are_renamed_moved_joined_and_put_away(shops, sign_in):
         ({"band_low": "nan", "band_high": "1"}, "lowest score first"),
         ({"reviews_per_pair": "many"}, "Not a valid integer"),
         ({"targets": "good enough"}, "good enough"),
-        ({"lines-0-columns-0": "secret"}, "or it is hidden"),
+        ({"lines-0-columns-0": "secret"}, "Give both fields one choice"),
         ({"lines-1-title": "name"}, "a name of its own"),
-        ({f"lines-{line}-shown": None for line in range(3)}, "at least one field"),
+        ({f"lines-{line}-visibility": "hidden" for line in range(3)}, "at least one field"),
     ],
 )
 def test_bad_settings_are_explained_and_nothing_is_saved(shops, sign_in, changes, message):

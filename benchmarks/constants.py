@@ -51,10 +51,11 @@ OFF = {
     "RECHECKS_A_MISTAKE": 0,
     "RANDOM_RECHECKS": 0,
     "LEAST_STAKE": 0,
-    "ON_HARD_PAIRS": 1,
+    "SURPRISE_SPREAD": 0,
     "LEAST_PRIOR": 1e-12,
     "HIDDEN_SCALE": 1e6,
     "HIDDEN_DRAWS": 0,
+    "TRUSTED_SEARCHES": 1e9,
     "ALLOWANCE": 1,
 }
 
@@ -154,7 +155,7 @@ class Run:
                 sample,
                 sample.labels >= 0,
                 self.rounds,
-                with_records=bool(self.reviewed),
+                with_records=bool(sample.record_weight),
                 rng=self.rng,
             )
             if planned is None or self.left <= 0:

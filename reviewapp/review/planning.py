@@ -63,6 +63,8 @@ def _plan(tx: Transaction, at_least: int) -> Round | None:
     # Labels that an update ended are asked for whole, as a band is, in turn with rounds that sample the rest.
     if again.any() and order != Order.BAND and not (rounds and rounds[-1].order == Order.BAND):
         order, band = Order.BAND, again
+    # A script that asks only for pairs leaves the record reviews far behind their share.
+    keeps_up = len(reviewed_records(tx)) * 20 > sample.answers
     return plan_round(
         pool,
         sample,
@@ -71,8 +73,7 @@ def _plan(tx: Transaction, at_least: int) -> Round | None:
         order=order,
         band=band,
         at_least=at_least,
-        # A script that asks only for pairs leaves the record reviews far behind their share.
-        with_records=tx.settings.mixes_records and len(reviewed_records(tx)) * 20 > sample.answers,
+        with_records=tx.settings.mixes_records and keeps_up and bool(sample.record_weight),
         rng=np.random.default_rng([tx.project.seed, round_count(tx)]),
     )
 

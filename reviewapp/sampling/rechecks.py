@@ -15,7 +15,8 @@ def choose_rechecks(sample: LabelledSample, votes: Votes, free: Mask, asked: int
 
     `free` says, by position, which may be rechecked now, and `asked` how many rechecks there have been.
     """
-    share = tuning.RECHECK_SHARE + tuning.RECHECKS_A_MISTAKE * (sample.error_rate.measured or 0)
+    mistakes = votes.dissenting.sum() / max(sample.error_rate.answers, 1)  # Those in lists too.
+    share = tuning.RECHECK_SHARE + tuning.RECHECKS_A_MISTAKE * mistakes
     room = int(min(share, LARGEST_SHARE) * sample.answers) - asked
     positions, is_free = votes.positions, free[votes.positions]
     stakes = sample.wrong[positions] * (1 + sample.stands_for[positions].clip(min=0))

@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from reviewapp.domain import Label
+from reviewapp.stats import tuning
 from reviewapp.stats.pairs import Codes, decode
-from reviewapp.stats.pool import Floats, Mask, Positions
+from reviewapp.stats.pool import Floats, Labels, Mask, Positions
 
 LISTED = 15  # A review lists this many of its record's candidates. Stored reviews depend on the number.
 
@@ -85,6 +87,15 @@ class RecordDraws:
         since_joining = np.repeat(each, np.diff(ends, prepend=0, append=len(self.codes)))
         hazard: Floats = since_joining * self.listed.sum(axis=0, dtype=np.int8)
         return hazard
+
+    def are_searched(self, chance: Floats, labels: Labels, drawn: Mask) -> bool:
+        """False once most reviews that left a likely match unlisted have come back without it."""
+        likely = np.flatnonzero((chance > 0.5) & ~drawn)
+        reviews = self.reviews_of(likely)[0]
+        is_found = labels[likely] != Label.UNSEEN
+        tested = np.bincount(reviews[reviews >= 0])
+        found = np.bincount(reviews[reviews >= 0], is_found[reviews >= 0])[tested > 0] / tested[tested > 0]
+        return bool(2 * found.sum() + tuning.TRUSTED_SEARCHES >= len(found))
 
     def reviews_of(self, positions: Positions) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """For some pairs: a review of either record, and one that listed the pair. -1 for none."""

@@ -46,7 +46,10 @@ def weigh_labels(design: Design, labels: Labels, votes: Votes | None = None) -> 
         either, listing = records.reviews_of(seen)
         review[seen] = np.where(design.hand_picked[seen], -1, listing)
         drawn |= review >= 0
-        reached = drawn | (hazard * records.weight > LEAST_REACH)
+    chance, wrong, rate = _believe(design, labels, votes, drawn, review)
+    record_weight = records.weight if records and records.are_searched(chance, labels, drawn) else 0
+    if records and record_weight:
+        reached = drawn | (hazard * record_weight > LEAST_REACH)
         found = ~reached[seen] & (labels[seen] == Label.MATCH)
         review[seen[found]] = either[found]
         stands_for[seen[found]] = (either[found] >= 0) * records.weights(seen[found]) - 1
@@ -65,7 +68,6 @@ def weigh_labels(design: Design, labels: Labels, votes: Votes | None = None) -> 
         design.hand_picked[facts], was_free, hazard[facts] / (hazard[facts] + missed)
     )
 
-    chance, wrong, rate = _believe(design, labels, votes, drawn, review)
     at_random = (
         r.order in (Order.HARD_FIRST, Order.UNIFORM) and m.any() for r, m in zip(rounds, made, strict=True)
     )
@@ -82,7 +84,8 @@ def weigh_labels(design: Design, labels: Labels, votes: Votes | None = None) -> 
         represents=pool.represents,
         sampled=bool(pool.size and (records or any(at_random) or not (labels == Label.UNSEEN).any())),
         answers=pair_draws + rechecks + (len(records.records) if records else 0),
-        record_weight=records.weight if records else 0,
+        record_weight=record_weight,
+        unalike=pool.unalike(chance),
         widened=design.widened,
         error_rate=rate,
     )
@@ -103,7 +106,7 @@ def _believe(
         chance[joined] = (beliefs[joined].sum() - beliefs[joined] + 0.5) / (len(joined) or 1)
         if votes:
             rate, wrong[votes.positions] = weigh_votes(votes, labels, chance)
-        if not rate.mistakes:
+        if not votes or not votes.dissenting.any():
             break
     chance[joined] = 0  # They stand for pairs outside the pool, of which the model expects nothing.
     return chance, wrong, rate

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logit, softmax
 
 from reviewapp.stats import tuning
 from reviewapp.stats.pool import Floats, Labels, Mask, Positions
@@ -40,13 +41,12 @@ class ErrorRate:
     @property
     def assumed(self) -> float:
         """For weighing labels. It is never 0: a few answers with no mistake prove no flawless reviewer."""
-        mistakes = tuning.ON_HARD_PAIRS * self.mistakes + PRIOR_MISTAKES
-        return min(mistakes / (self.answers + PRIOR_ANSWERS), 0.4)
+        return min((self.mistakes + PRIOR_MISTAKES) / (self.answers + PRIOR_ANSWERS), 0.4)
 
     @property
     def shown(self) -> float:
         """The part of `assumed` that comes from mistakes that were seen, and not from the prior."""
-        return 1 - PRIOR_MISTAKES / (tuning.ON_HARD_PAIRS * self.mistakes + PRIOR_MISTAKES)
+        return self.mistakes / (self.mistakes + PRIOR_MISTAKES)
 
 
 def weigh_votes(votes: Votes, labels: Labels, chance: Floats) -> tuple[ErrorRate, Floats]:
@@ -61,4 +61,23 @@ def weigh_votes(votes: Votes, labels: Labels, chance: Floats) -> tuple[ErrorRate
         wrong: Floats = odds / (1 + odds)
         unnoticed = float((wrong * lead)[votes.as_pair].sum()) / rate.assumed
         rate = ErrorRate(mistakes, max(asked - unnoticed, asked / 2), rate.rechecked)
+    is_contrary = foreseen < 0.5
+    ticks = ~votes.as_pair & (is_contrary | (votes.dissenting > 0))
+    side = np.where(is_contrary[ticks], -1, 1)
+    at_first = side * np.log(against[ticks] + 1e-12) - logit(rate.assumed)
+    right = _calibrated(at_first, side * np.log(odds[ticks] + 1e-300))
+    wrong[ticks] = np.where(is_contrary[ticks], 1 - right, right)
     return rate, wrong
+
+
+def _calibrated(at_first: Floats, now: Floats) -> Floats:
+    """The probability that each surprising answer is right, from its log-odds before and after rechecks.
+
+    Slips in a list and matches that the model cannot see look alike. Those that were rechecked show which
+    of the two is commoner, as a shift of them all that has a normal prior.
+    """
+    shifts = np.linspace(-3, 3, 25)[:, None]
+    first, last = (each + tuning.SURPRISE_SPREAD * shifts for each in (at_first, now))
+    weights = softmax((np.logaddexp(0, last) - np.logaddexp(0, first)).sum(axis=1) - shifts[:, 0] ** 2 / 2)
+    right: Floats = weights @ expit(last)
+    return right

@@ -114,6 +114,7 @@ class LabelledSample(Estimator):
     sampled: bool  # Whether the labels stand for the whole pool. If not, report them as labelled-only.
     answers: int = 0  # That the draws took.
     record_weight: float = 0  # Of a match found in a record review; 0 when there has been none.
+    unalike: float = 0  # The share of the matches that the records' similarity would not find.
     widened: bool = True
     error_rate: ErrorRate = ErrorRate()  # noqa: RUF009
 
@@ -218,7 +219,7 @@ class LabelledSample(Estimator):
     def _hidden_scale(self) -> float:
         """The prior scale of the matches that look like non-matches. A model with few labels misses more."""
         matches = float(np.where(self.labels < 0, self.chance, self.labels).sum())
-        share = tuning.HIDDEN_SCALE + tuning.HIDDEN_DRAWS / max(self.draws, 1)
+        share = tuning.HIDDEN_SCALE + tuning.HIDDEN_DRAWS / max(self.draws, 1) + self.unalike**2
         return share * max(matches, 10) * self._overlooking
 
     @cached_property
@@ -281,7 +282,7 @@ class LabelledSample(Estimator):
         found = max(rest.closed.outside + missed * other.closed.outside, 0)
         # The built-in candidates hold nearly all matches. A matcher's own list may well miss half.
         scale = max(sum(each.closed.matches + each.open.p for each in (rest, other)), 10)
-        scale *= tuning.HIDDEN_SCALE * self._overlooking if self.widened else 1
+        scale *= (tuning.HIDDEN_SCALE + self.unalike**2) * self._overlooking if self.widened else 1
         surprise = _damped(self.record_weight - 1, scale)
         beyond = found + tuning.ALLOWANCE * bootstrap(groups) + noise.unseen(3) * surprise
         beyond[0] = _shrunk(found, float(groups @ groups), _damped(found, scale))

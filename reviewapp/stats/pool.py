@@ -63,6 +63,12 @@ class Pool:
         """The standardised columns of some pairs."""
         return self._columns[positions] / STEPS
 
+    def unalike(self, chance: Floats) -> float:
+        """The share of the expected matches that are less alike than half of the non-matches."""
+        steps = self._columns[:, 0].astype(np.intp) + 128
+        matches, others = (np.bincount(steps, each, 256).cumsum() for each in (chance, 1 - chance))
+        return float(matches[np.searchsorted(others, others[-1] / 2)] / max(matches[-1], 1))
+
     def times(self, coefficients: Floats) -> Floats:
         """Every pair's standardised columns, weighted by `coefficients` and summed."""
         scaled = (coefficients / STEPS).astype(np.float32)

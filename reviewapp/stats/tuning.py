@@ -22,11 +22,12 @@ RECHECK_SHARE = 0.12  # Of all answers, at most, until mistakes are found.
 RECHECKS_A_MISTAKE = 8  # More are allowed for each.
 RANDOM_RECHECKS = 0.03  # The chance of any pair, however plain its answer.
 LEAST_STAKE = 0.02  # Others are rechecked if they are expected to put this many pairs wrong.
-ON_HARD_PAIRS = 2  # Labels in doubt are of hard pairs, where mistakes are this many times as common.
+SURPRISE_SPREAD = 2.0  # How far rechecks may shift the log-odds of all the surprises in lists.
 LEAST_PRIOR = 0.001  # However sure the model is, a few answers can overrule it.
 
 # The interval. Matches that look like non-matches have a prior scale, as a share of all matches.
 HIDDEN_SCALE, HIDDEN_DRAWS = 0.03, 20  # The first, plus the second over the number of draws.
+TRUSTED_SEARCHES = 4  # Reviewers are taken to search until so many more reviews have failed than succeeded.
 ALLOWANCE = 1.25  # Widens it, as the model, the chances and the residuals all come from the same labels.
 STOPPING_LEVEL = 0.99  # Of the interval that must meet a target, since people look again and again.
 

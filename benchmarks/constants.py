@@ -6,14 +6,12 @@ The sampler and the estimator are driven on arrays, with no database, which is t
 `benchmarks.reviewers`. Its simulated reviewers are the same, but a record review lists only pool candidates.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.pools import DEFAULT, OTHER_DEFAULT, Bench, bench_of, outcome
+from benchmarks.pools import DEFAULT, OTHER_DEFAULT, Bench, bench_of, outcome, parser_of
 from benchmarks.reviewers import (
     CONDITIONS,
     RECORD_EFFORT,
@@ -195,10 +193,7 @@ def measure(arrays: Arrays, condition: Condition, seeds: int) -> np.ndarray:
 def main() -> None:
     pools = DEFAULT | OTHER_DEFAULT
     conditions = [name for name, each in CONDITIONS.items() if not each.habits and not each.unsure]
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--seeds", type=int, default=40)
-    parser.add_argument("--pools", nargs="+", choices=pools, default=list(DEFAULT))
+    parser = parser_of(__doc__, pools, DEFAULT)
     parser.add_argument(
         "--only", nargs="+", choices=conditions, default=["mixed", "mixed-slips", "pairs-slips"]
     )

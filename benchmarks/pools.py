@@ -1,10 +1,11 @@
 """The pools that the sampling benchmarks share, each as a project with the truth about it."""
 
+import argparse
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -100,16 +101,17 @@ class Bench:
         records = [folder / file for file in files]
         sources, _ = read_records(records, {"id_column": id_column})
         self.register = Register.of(sources)
-        self.project = workspace.create_project(
-            "bench",
+        self.create = partial(
+            Workspace.create_project,
+            name="bench",
             records=records,
             pairs=folder / case.output,
             id_column=id_column,
             threshold=case.threshold,
             hide=["cluster"] if case.folder in ("fake-1000", "historical-50k") else [],
             widen=case.widen,
-            seed=0,
         )
+        self.project = self.create(workspace, seed=0)
         self.truth_file = folder / truth
         self.oracle = self.project.oracle(self.truth_file)
         self.pool = encode(*number_rows(read_links(self.project.pool(), {}), self.register))
@@ -172,6 +174,14 @@ def outcome(figures: object, true: np.ndarray) -> list[float]:
         dtype=float,
     ).T
     return [*(value - true), *((low - 1e-9 <= true) & (true <= high + 1e-9)), *((high - low) / 2)]
+
+
+def parser_of(about: str, pools: Collection[str], default: Collection[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=about.splitlines()[0])
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--pools", nargs="+", choices=pools, default=list(default))
+    return parser
 
 
 @contextmanager

@@ -6,14 +6,12 @@ Every task goes through `next_task`, and all answers come from the published tru
 the effort, and a record review 4.
 """
 
-import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.pools import DEFAULT, OTHER_DEFAULT, Bench, bench_of, outcome
+from benchmarks.pools import DEFAULT, OTHER_DEFAULT, Bench, bench_of, outcome, parser_of
 from reviewapp import Project
 from reviewapp.stats.pairs import decode, encode
 
@@ -93,8 +91,11 @@ class Team:
         partners = (left + right - own)[(left == own) | (right == own)]
         return np.union1d(picked, np.setdiff1d(partners, listed)) if self.condition.searches else picked
 
+    def are_matches(self, codes: np.ndarray) -> np.ndarray:
+        return self.matches.take(np.searchsorted(self.matches, codes), mode="clip") == codes
+
     def _answers(self, codes: np.ndarray, name: int, wrong_if_easy: float) -> np.ndarray:
-        truth = self.matches.take(np.searchsorted(self.matches, codes), mode="clip") == codes
+        truth = self.are_matches(codes)
         if not self.condition.slips:
             return truth
         afresh = habitual = self.rng.random(len(codes))
@@ -139,10 +140,7 @@ def run(bench: Bench, condition: Condition, seed: int, looks: bool) -> list[floa
 
 def main() -> None:
     pools = DEFAULT | OTHER_DEFAULT
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--seeds", type=int, default=40)
-    parser.add_argument("--pools", nargs="+", choices=pools, default=list(pools))
+    parser = parser_of(__doc__, pools, pools)
     parser.add_argument("--only", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
     options = parser.parse_args()
     print(

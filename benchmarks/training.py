@@ -6,15 +6,13 @@ Each run simulates flawless answers, 400 unless told, on a default project, and 
 them. True values are within the pool.
 """
 
-import argparse
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.pools import DEFAULT, OTHER_DEFAULT, Bench, bench_of, outcome
+from benchmarks.pools import DEFAULT, OTHER_DEFAULT, Bench, bench_of, outcome, parser_of
 from benchmarks.reviewers import Condition, Team
 from benchmarks.sampling import true_figures
 from reviewapp import Project
@@ -113,10 +111,7 @@ def outside_the_pool(bench: Bench, seeds: int) -> None:
 
 def main() -> None:
     pools = DEFAULT | OTHER_DEFAULT
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--seeds", type=int, default=40)
-    parser.add_argument("--pools", nargs="+", choices=pools, default=list(pools))
+    parser = parser_of(__doc__, pools, pools)
     parser.add_argument("--records", action="store_true", help="Mix record reviews in.")
     options = parser.parse_args()
     print("| Pool | Matcher | Called an estimate | Their mean F1 error | Refused or covered: P / R / F1 |")

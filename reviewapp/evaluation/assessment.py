@@ -12,7 +12,7 @@ from reviewapp.domain import Basis, Interval, TrainedOn
 from reviewapp.evaluation.outputs import Output, listed_pairs, predicted_pairs
 from reviewapp.evaluation.truth import Sample, Truth
 from reviewapp.stats.measures import Counted, CountedOnLabels, Formula
-from reviewapp.stats.pair_groups import NO_PAIRS, Inside, Listed, PairGroup, Without, common
+from reviewapp.stats.pair_groups import NO_PAIRS, Inside, Listed, PairGroup, Without, common, touching
 
 if TYPE_CHECKING:
     from reviewapp.stats.estimate import Estimate
@@ -148,22 +148,26 @@ class Assessment:
 
     @property
     def sees_all_matches(self) -> bool:
-        """Whether record reviews carry the estimate beyond the pool."""
-        project = self.truth.project
+        """Whether record reviews carry the estimate beyond the pool. In a sample, they cannot search all."""
+        project = None if self.truth.register.sample else self.truth.project
         return self.confusion.basis is Basis.ESTIMATED and bool(project and project.sample.record_weight)
 
     @cached_property
     def confusion(self) -> Confusion:
         predicted = predicted_pairs(self.output, self.threshold, self.truth.register, self.truth.link_type)
-        return Confusion(predicted, self.truth)
+        return Confusion(self._of_sample(predicted), self.truth)
 
     @cached_property
     def candidates(self) -> Confusion:
         """Everything that the output lists, taken as predicted: how it does as a blocking step."""
-        listed = listed_pairs(self.output, self.truth.register, self.truth.link_type)
+        listed = self._of_sample(listed_pairs(self.output, self.truth.register, self.truth.link_type))
         if isinstance(listed, Inside) or listed.count == self.confusion.predicted.count:
             return self.confusion
         return Confusion(listed, self.truth)
+
+    def _of_sample(self, pairs: Listed | Inside) -> Listed | Inside:
+        """Whole clusters and a band bring pairs of two partners, which had another chance of being kept."""
+        return touching(pairs, self.truth.register.sampled) if self.truth.register.sample else pairs
 
     @property
     def is_upper_bound(self) -> bool:
@@ -198,7 +202,7 @@ class Assessment:
     @cached_property
     def reduction_ratio(self) -> float | None:
         possible = self.truth.known_pairs
-        if possible is None or not possible.count:
+        if possible is None or not possible.count or self.truth.register.sample:
             return None
         every_pair = self.truth.records_known and possible.source is None
         candidates = self.candidates.predicted if every_pair else common(self.candidates.predicted, possible)

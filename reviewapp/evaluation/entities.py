@@ -65,7 +65,7 @@ def wrong_clusters(
 
 @dataclass(frozen=True)
 class RecordReview:
-    """Figures that do not depend on the pool."""
+    """Figures that do not depend on the pool. They need a search of all the records, so a sample has none."""
 
     estimate: RecordEstimate
     pairs_completeness: Interval  # Of everything that the output lists.
@@ -75,7 +75,12 @@ class RecordReview:
 
 def record_review(assessment: Assessment) -> RecordReview | None:
     truth, project = assessment.truth, assessment.truth.project
-    if project is None or not len(project.reviewed_records) or truth.known_pairs is None:
+    if (
+        project is None
+        or not len(project.reviewed_records)
+        or truth.known_pairs is None
+        or truth.register.sample
+    ):
         return None
     records = project.reviewed_records
     matches = common(truth.matches, truth.known_pairs)

@@ -118,6 +118,7 @@ def _sample_tables(sample: "LabelledSample") -> dict[str, pa.Table]:
     parts = {field.name: getattr(sample, field.name) for field in fields(sample)}
     arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
     others = {name: part for name, part in parts.items() if name not in arrays}
+    others = {name: part for name, part in others.items() if part is not None}
     others["error_rate"] = asdict(sample.error_rate)
     return {"evidence": pa.table(arrays), "sampling": pa.Table.from_pylist([others])}
 

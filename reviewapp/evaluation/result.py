@@ -323,6 +323,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         assessment, estimate = self.assessment, self.assessment.confusion.estimate
+        possible, part = assessment.truth.known_pairs, assessment.truth.register.sample
         result: dict[str, Any] = {
             "name": self.name,
             "basis": str(self.basis),
@@ -334,7 +335,8 @@ class Evaluation:
             "counts": self.counts,
             "predicted": assessment.confusion.predicted.count,
             "candidates": assessment.candidates.predicted.count,
-            "possible_pairs": assessment.truth.known_pairs.count if assessment.truth.known_pairs else None,
+            "possible_pairs": possible.count if possible and not part else None,
+            "sample_records": part and part.fraction,
             "false_negatives": {
                 "scored_too_low": assessment.scored_too_low.count,
                 "never_proposed": assessment.never_proposed.count,

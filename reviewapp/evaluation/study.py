@@ -51,7 +51,7 @@ class Linkage:
 
     def __init__(self, assessment: Assessment) -> None:
         self._register = assessment.truth.register
-        self._present = np.flatnonzero(has_key(self._register))
+        self._present = np.flatnonzero(has_key(self._register) & self._register.sampled)
         self._linked = assessment.confusion.predicted.partners_of(self._present) > 0
 
     @property

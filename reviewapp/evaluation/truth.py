@@ -55,7 +55,8 @@ class ProjectTruth:
 
     @cached_property
     def _pair_sets(self) -> "Truth":
-        truth = _of_labels(self.name, self.register, self.link_type, self.pool, self.labels)
+        kept = self.register.in_sample(self.pool) if self.register.sample else slice(None)
+        truth = _of_labels(self.name, self.register, self.link_type, self.pool[kept], self.labels[kept])
         sample = Sample(self.pool, self.sample) if self.sample.sampled else None
         return replace(truth, records_known=True, sample=sample)
 

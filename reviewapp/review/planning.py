@@ -20,6 +20,7 @@ from reviewapp.review.rounds import (
 from reviewapp.review.snapshot import labelled_sample, training_of, votes
 from reviewapp.sampling.rechecks import choose_rechecks
 from reviewapp.sampling.rounds import Round, plan_round
+from reviewapp.stats.first_stage import NEITHER
 from reviewapp.stats.pool import Positions
 from reviewapp.store.matchers import matchers
 from reviewapp.store.models import PairRow
@@ -63,6 +64,8 @@ def _plan(tx: Transaction, at_least: int) -> Round | None:
     # Labels that an update ended are asked for whole, as a band is, in turn with rounds that sample the rest.
     if again.any() and order != Order.BAND and not (rounds and rounds[-1].order == Order.BAND):
         order, band = Order.BAND, again
+    if sample.brought_by is not None and order != Order.BAND:  # A band's other pairs are in no estimate.
+        taken = taken | (sample.brought_by == NEITHER)
     # A script that asks only for pairs leaves the record reviews far behind their share.
     keeps_up = len(reviewed_records(tx)) * 20 > sample.answers
     return plan_round(

@@ -24,7 +24,7 @@ from reviewapp.sampling.records import LISTED, RecordDraws
 from reviewapp.store.matchers import find_matcher, matcher_output
 from reviewapp.store.models import RecordTaskRow, SetAsideRow, now
 from reviewapp.store.pool import pool_codes
-from reviewapp.store.records import blank, present, record, register
+from reviewapp.store.records import blank, present, record, record_sample, register, sampled
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
 
@@ -203,8 +203,14 @@ def record_draws(tx: Transaction) -> RecordDraws | None:
         return None
     codes, listed = pool_codes(tx), candidate_lists(tx).listed
     listed = np.pad(listed, ((0, 0), (0, len(codes) - listed.shape[1])))
-    population = max(int(np.count_nonzero(~blank(tx))), len(sizes))
-    return RecordDraws(population, np.array(list(sizes)), np.array(list(sizes.values())), codes, listed)
+    population = max(int(np.count_nonzero(reviewable(tx))), len(sizes))
+    records, part = np.array(list(sizes)), sampled(tx) if record_sample(tx) else None
+    return RecordDraws(population, records, np.array(list(sizes.values())), codes, listed, sampled=part)
+
+
+def reviewable(tx: Transaction) -> NDArray[np.bool_]:
+    """The records that random reviews are drawn from."""
+    return ~blank(tx) & sampled(tx)
 
 
 def _pool_sizes(tx: Transaction) -> dict[int, int]:
@@ -231,7 +237,7 @@ def _choose(tx: Transaction, reviewer_id: int, matcher: str | None) -> tuple[int
         "record order", ["records"], lambda: np.random.default_rng(tx.project.seed).permutation(size)
     )
     if matcher is None:
-        taken = blank(tx).copy()
+        taken = ~reviewable(tx)
         taken[_spoken_for(tx, _TAKEN, reviewer_id, None).scalars().all()] = True
         free = next((int(number) for number in order if not taken[number]), None)
         return None if free is None else (free, _likely_matches(tx, free))

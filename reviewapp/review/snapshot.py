@@ -13,12 +13,13 @@ from reviewapp.review.labels import pool_labels
 from reviewapp.review.record_reviews import record_draws, reviewed_records
 from reviewapp.review.rounds import sampling_pool, served_rounds
 from reviewapp.sampling.weights import Design, weigh_labels
+from reviewapp.stats.first_stage import brought_by
 from reviewapp.stats.mistakes import Votes
 from reviewapp.stats.model_assisted import LabelledSample
 from reviewapp.stats.pool import Labels, Positions
 from reviewapp.store.matchers import Matcher
 from reviewapp.store.pool import pool_codes, proposed
-from reviewapp.store.records import register
+from reviewapp.store.records import record_sample, register, sampled
 from reviewapp.store.transaction import Transaction
 from reviewapp.store.updates import present_pairs, updates
 
@@ -75,7 +76,10 @@ def _weigh(tx: Transaction, labels: Labels) -> LabelledSample:
     design = Design(
         sampling_pool(tx), served_rounds(tx), proposed(tx), state.hand_picked, records, tx.project.widened
     )
-    return weigh_labels(design, labels, votes(tx))
+    sample, part = weigh_labels(design, labels, votes(tx)), record_sample(tx)
+    if part is None:
+        return sample
+    return replace(sample, fraction=part.fraction, brought_by=brought_by(pool_codes(tx), sampled(tx)))
 
 
 def _build(tx: Transaction) -> ProjectTruth:

@@ -57,6 +57,7 @@ class RecordDraws:
     listed: Mask
     # As they stood before each update of the records: the pool's size, the records numbered, the population.
     updates: Sequence[tuple[int, int, int]] = ()
+    sampled: Mask | None = None  # By record, if the others are only partners, which are never reviewed.
 
     @cached_property
     def _at_the_time(self) -> tuple[Positions, Floats]:
@@ -68,14 +69,20 @@ class RecordDraws:
     @property
     def weight(self) -> float:
         """One over the probability that either record of a pair is reviewed."""
-        return float(_weights(self._at_the_time[1].sum()))
+        return float(_weights(self._at_the_time[1].sum(), 2 if self.sampled is None else 1))
 
     def weights(self, positions: Positions) -> Floats:
         """The `weight` of each of some pairs, by the reviews made since both its records were there."""
         numbered, chances = self._at_the_time
         order = np.argsort(numbered)
         since = np.searchsorted(numbered[order], decode(self.codes[positions])[1], side="right")
-        return _weights(_sums_from(chances[order])[since])
+        return _weights(
+            _sums_from(chances[order])[since], self._reviewable(self.codes[positions]).sum(axis=0)
+        )
+
+    def _reviewable(self, codes: Codes) -> Mask:
+        """A row for the left and for the right records."""
+        return np.ones((2, 1), bool) if self.sampled is None else self.sampled[np.stack(decode(codes))]
 
     @cached_property
     def hazard(self) -> Floats:
@@ -85,7 +92,8 @@ class RecordDraws:
         shares = _sums_from(self._at_the_time[1][order])
         each = -np.log1p(-shares.clip(max=1 - 1e-12)).astype(np.float32)
         since_joining = np.repeat(each, np.diff(ends, prepend=0, append=len(self.codes)))
-        hazard: Floats = since_joining * self.listed.sum(axis=0, dtype=np.int8)
+        listing = self.listed & self._reviewable(self.codes)
+        hazard: Floats = since_joining * listing.sum(axis=0, dtype=np.int8)
         return hazard
 
     def are_searched(self, chance: Floats, labels: Labels, drawn: Mask) -> bool:
@@ -111,8 +119,8 @@ def _sums_from(values: Floats) -> Floats:
     return np.append(values[::-1].cumsum()[::-1], 0)
 
 
-def _weights(shares: Floats) -> Floats:
+def _weights(shares: Floats, ends: Positions | int) -> Floats:
     """0 where no record has had a chance."""
-    either = 1 - (1 - np.minimum(shares, 1)) ** 2
+    either = 1 - (1 - np.minimum(shares, 1)) ** ends
     weights: Floats = (either > 0) / np.maximum(either, 1e-20)
     return weights

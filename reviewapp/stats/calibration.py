@@ -3,6 +3,7 @@
 import numpy as np
 
 from reviewapp.domain import DESIGN_COLUMNS, Label
+from reviewapp.stats.first_stage import NEITHER
 from reviewapp.stats.model_assisted import LabelledSample
 from reviewapp.stats.pool import Floats, Positions
 
@@ -15,6 +16,10 @@ def export_columns(sample: LabelledSample, rows: Positions) -> dict[str, Floats]
     """
     labels, proposed, chance = sample.labels[rows], sample.proposed[rows], sample.chance[rows]
     shares = sample.stands_for[rows].clip(min=0).astype(np.float64)
+    unit = sample.review[rows]
+    if stage := sample.first_stage:
+        unit = stage.brought_by[rows]
+        shares = ((1 + shares) / stage.pair_chance - 1) * (unit != NEITHER)
     weights, fewer, more = np.ones(len(rows)), np.zeros(len(rows)), np.zeros(len(rows))
     estimate = sample.estimate(sample.proposed)
     for side, cell in ((proposed, estimate.predicted), (~proposed, estimate.rest)):
@@ -29,7 +34,7 @@ def export_columns(sample: LabelledSample, rows: Positions) -> dict[str, Floats]
         hardness = (1 + shares) * (chance * (1 - chance) + 1e-9) * (side if side.any() else 1)
         fewer += _spread(unsure[0], hardness)
         more += _spread(unsure[1], hardness)
-    review = np.where(sample.review[rows] >= 0, sample.review[rows] + 1.0, 0)
+    review = np.where(unit >= 0, unit + 1.0, 0)
     return {"weight": weights, **dict(zip(DESIGN_COLUMNS, (review, fewer, more), strict=True))}
 
 

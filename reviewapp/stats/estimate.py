@@ -84,15 +84,25 @@ def _noise(stream: int) -> Noise:
 
 
 @cache
-def _bootstrap_weights() -> NDArray[np.float32]:
-    weights = np.random.default_rng(0).standard_exponential((SIMULATIONS + 1, GROUPS), np.float32) - 1
+def _bootstrap_weights(stage: int) -> NDArray[np.float32]:
+    weights = np.random.default_rng(2 - stage).standard_exponential((SIMULATIONS + 1, GROUPS), np.float32) - 1
     weights[0] = 0
     return weights
 
 
-def bootstrap(group_sums: Counts) -> Counts:
+def bootstrap(group_sums: Counts, stage: int = 2) -> Counts:
     """How a total varies, by Rubin's Bayesian bootstrap. Every cell gets the same weights for a group."""
-    return (_bootstrap_weights() @ group_sums.astype(np.float32)).astype(np.float64)
+    return (_bootstrap_weights(stage) @ group_sums.astype(np.float32)).astype(np.float64)
+
+
+def random_groups(errors: Floats, units: Positions) -> tuple[Positions, Floats]:
+    """Each label's group, and its sign there.
+
+    The largest units get a group each, which keeps their skew. The signs keep the others from adding up.
+    """
+    place = np.argsort(np.argsort(-np.bincount(units, np.abs(errors)), kind="stable"))
+    signs = np.where(place < GROUPS, 1.0, np.random.default_rng(0).choice([-1.0, 1.0], len(place))[place])
+    return place[units] % GROUPS, signs[units]
 
 
 @dataclass(frozen=True)
@@ -186,6 +196,7 @@ class Estimate(_Measures):
     predicted: Cell
     rest: Cell
     recall_bound: float | None = None  # A lower 97.5% bound on recall within the pool that uses no model.
+    least_margin: float | None = None  # With every pair labelled, in a sample of a larger linkage.
     answers: int = 0
     draws: int = 0
     unseen: int = 0
@@ -237,17 +248,20 @@ class Estimate(_Measures):
     def labels_needed(self, margin: float) -> int | None:
         """About how many more answers bring the F1 margin down to `margin`.
 
-        None when there is no telling: unsure pairs, and those that have had no chance to be drawn, keep
-        the interval wide.
+        None when there is no telling: unsure pairs, those that have had no chance to be drawn, and too
+        small a sample of records keep the interval wide.
         """
         now = self.margin
         if now is None or now <= margin:
             return None if now is None else 0
         sampling = Estimate(self.predicted.settled, self.rest.settled).margin
-        if not sampling or not self.draws or not self.unseen or now - sampling > margin:
+        if not sampling or not self.draws or not self.unseen:
+            return None
+        wanted, least = margin - (now - sampling), self.least_margin or 0
+        if wanted <= least:
             return None
         # For n labels of N pairs the variance goes as 1/n - 1/N, and a little faster as the model improves.
-        shrink = ((margin - (now - sampling)) / sampling) ** 1.6
+        shrink = ((wanted**2 - least**2) / (sampling**2 - least**2)) ** 0.8
         pairs = self.draws + self.unseen
         needed = 1 / (shrink * (1 / self.draws - 1 / pairs) + 1 / pairs)
         return math.ceil(min(needed - self.draws, self.unseen) * (self.answers / self.draws or 1))
@@ -292,6 +306,10 @@ class Estimator(ABC):
         """The cell of what is not predicted, given also the sums of what is."""
         return self._cell(sums, noise)
 
+    def _whole(self, cell: Cell, sums: Counts, noise: Noise) -> Cell:
+        """The cell in the whole linkage, of which the pool may be a sample."""
+        return cell
+
     def _sums(self, cells: NDArray[np.integer | np.bool_], count: int) -> Counts:
         """A row of sums for each of the cells 0 to `count` - 1, given each position's cell."""
         sums = []
@@ -307,9 +325,15 @@ class Estimator(ABC):
 
     def _estimate(self, predicted: Counts, rest: Counts, outside: int) -> Estimate:
         return Estimate(
-            self._cell(predicted, _noise(0)) + self._outside(predicted, outside, _noise(4)),
-            self._rest(rest, predicted, outside, _noise(1)),
+            self._predicted(predicted, outside, 0), self._unpredicted(rest, predicted, outside, 1)
         )
+
+    def _predicted(self, sums: Counts, outside: int, at: int) -> Cell:
+        cell = self._cell(sums, _noise(at)) + self._outside(sums, outside, _noise(4 + at))
+        return self._whole(cell, sums, _noise(8 + at))
+
+    def _unpredicted(self, sums: Counts, predicted: Counts, outside: int, at: int) -> Cell:
+        return self._whole(self._rest(sums, predicted, outside, _noise(at)), sums, _noise(8 + at))
 
     def estimate(self, predicted: Mask, outside: int = 0, *, within: Mask | None = None) -> Estimate:
         """Score the `predicted` pairs, and `outside` more that are not in the pool; `within` a part of it."""
@@ -334,9 +358,6 @@ class Estimator(ABC):
     def difference(self, first: Mask, second: Mask, outside: tuple[int, int, int] = (0, 0, 0)) -> Difference:
         """`outside` counts the pairs not in the pool that both predict, the first only, the second only."""
         sums = self._sums(np.uint8(2) * ~first + ~second, 4)
-        both, first_only, second_only = (
-            self._cell(sums[at], _noise(at)) + self._outside(sums[at], outside[at], _noise(4 + at))
-            for at in range(3)
-        )
-        neither = self._rest(sums[3], sums[:3].sum(axis=0), sum(outside), _noise(3))
+        both, first_only, second_only = (self._predicted(sums[at], outside[at], at) for at in range(3))
+        neither = self._unpredicted(sums[3], sums[:3].sum(axis=0), sum(outside), 3)
         return Difference(both, first_only, second_only, neither)

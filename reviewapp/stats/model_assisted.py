@@ -26,12 +26,14 @@ from reviewapp.stats.estimate import (
     Noise,
     Terms,
     bootstrap,
+    random_groups,
     spanned,
 )
+from reviewapp.stats.first_stage import NEITHER, WIDTH, FirstStage
 from reviewapp.stats.measures import Counts
 from reviewapp.stats.mistakes import ErrorRate
 from reviewapp.stats.model import sampling_units
-from reviewapp.stats.pool import Floats, Labels, Mask, Positions
+from reviewapp.stats.pool import Floats, Labels, Mask
 
 T = TypeVar("T")
 
@@ -92,7 +94,7 @@ class _Sums(NamedTuple):
     @classmethod
     def of(cls, sums: Counts) -> "_Sums":
         ends = np.cumsum([len(_Open._fields), len(_Closed._fields), len(_Probes._fields), GROUPS])
-        open, closed, probes, in_pool, outside = np.split(sums, ends)
+        open, closed, probes, in_pool, outside = np.split(sums[: ends[-1] + GROUPS], ends)
         return cls(_Open(*open), _Closed(*closed), _Probes(*probes), in_pool, outside)
 
 
@@ -117,6 +119,15 @@ class LabelledSample(Estimator):
     unalike: float = 0  # The share of the matches that the records' similarity would not find.
     widened: bool = True
     error_rate: ErrorRate = ErrorRate()  # noqa: RUF009
+    fraction: float = 1  # Of the linkage's records, if the pool holds only the pairs of a sample of them.
+    brought_by: NDArray[np.int32] | None = None  # As in `FirstStage`.
+
+    @cached_property
+    def first_stage(self) -> FirstStage | None:
+        if self.brought_by is None:
+            return None
+        chance = np.where(self.labels < 0, self.chance, self.beliefs)
+        return FirstStage(self.fraction, self.brought_by, chance, 1 + self.represents)
 
     @cached_property
     def drawn(self) -> Mask:
@@ -150,6 +161,7 @@ class LabelledSample(Estimator):
         return replace(
             estimate,
             recall_bound=self._recall_bound(estimate, ~predicted if within is None else ~predicted & within),
+            least_margin=self.first_stage.estimate(predicted).margin if self.first_stage else None,
             answers=self.answers,
             draws=self.draws,
             unseen=int(np.count_nonzero(self.labels == Label.UNSEEN)),
@@ -207,13 +219,22 @@ class LabelledSample(Estimator):
 
         probes = np.flatnonzero(self.represents)
         drawn = self.represents[probes] * (1 + self.stands_for[probes]) * self.drawn[probes]
-        groups, signs = _random_groups(errors, sampling_units(self.review[closed]))
+        groups, signs = random_groups(errors, sampling_units(self.review[closed]))
         return [
             Terms(slice(None), over_open),
             Terms(closed, over_closed),
             Terms(probes, _Probes(self.represents[probes], drawn, drawn**2, drawn * self.beliefs[probes])),
             Terms(closed, [errors * signs * ~outside, errors * signs * outside], groups),
+            *(self.first_stage._terms if self.first_stage else ()),
         ]
+
+    def _sums(self, cells: NDArray[np.integer | np.bool_], count: int) -> Counts:
+        if self.brought_by is not None:
+            cells = np.where(self.brought_by == NEITHER, count, cells)
+        return super()._sums(cells, count)
+
+    def _whole(self, cell: Cell, sums: Counts, noise: Noise) -> Cell:
+        return self.first_stage._whole(cell, sums[-WIDTH:], noise) if self.first_stage else cell
 
     @cached_property
     def _hidden_scale(self) -> float:
@@ -310,6 +331,8 @@ class LabelledSample(Estimator):
         found, lowest = estimate.tp.low, estimate.recall.low
         if found is None or lowest is None:
             return None
+        if stage := self.first_stage:
+            found, rest = found * stage.pair_chance, rest & (stage.brought_by != NEITHER)
         possible = rest & ~self._open & (self.labels != Label.NON_MATCH)
         missed = float(np.count_nonzero(possible))
         if unseen := np.count_nonzero(rest & self._open):
@@ -331,13 +354,3 @@ def _shrunk(correction: float, variance: float, damped: float) -> float:
     """All of a correction only if chance cannot explain it, as in the James-Stein estimator."""
     clear = max(1 - variance / correction**2, 0) if correction else 0
     return clear * correction + (1 - clear) * damped
-
-
-def _random_groups(errors: Floats, units: Positions) -> tuple[Positions, Floats]:
-    """Each label's group, and its sign there.
-
-    The largest units get a group each, which keeps their skew. The signs keep the others from adding up.
-    """
-    place = np.argsort(np.argsort(-np.bincount(units, np.abs(errors)), kind="stable"))
-    signs = np.where(place < GROUPS, 1.0, np.random.default_rng(0).choice([-1.0, 1.0], len(place))[place])
-    return place[units] % GROUPS, signs[units]

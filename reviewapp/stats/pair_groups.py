@@ -62,27 +62,34 @@ class Listed:
 
 @dataclass(frozen=True, eq=False)
 class Inside:
-    """The pairs inside clusters: across sources only, when `source` is given."""
+    """The pairs inside clusters: across sources only, given `source`; with one of the `touching` records."""
 
     clusters: Integers
     source: Integers | None = None
+    touching: NDArray[np.bool_] | None = None
+
+    @cached_property
+    def _untouched(self) -> "Listed | Inside":
+        if self.touching is None:
+            return NO_PAIRS
+        return Inside(np.where(self.touching, -1, self.clusters), self.source)
 
     @cached_property
     def count(self) -> int:
-        return count_pairs(self.clusters, self.source)
+        return count_pairs(self.clusters, self.source) - self._untouched.count
 
     def holds(self, codes: Codes) -> NDArray[np.bool_]:
-        inside = together(self.clusters, codes)
+        inside = together(self.clusters, codes) & ~self._untouched.holds(codes)
         return inside if self.source is None else inside & ~together(self.source, codes)
 
     def partners_of(self, records: NDArray[np.int64]) -> NDArray[np.int64]:
-        return partners(self.clusters, self.source)[records]
+        return partners(self.clusters, self.source)[records] - self._untouched.partners_of(records)
 
     def batches(self) -> Iterator[Codes]:
-        return pair_batches(self.clusters, self.source)
+        return (batch[~self._untouched.holds(batch)] for batch in pair_batches(self.clusters, self.source))
 
     def tally(self, groups: Integers, size: int) -> NDArray[np.int64]:
-        table = _tally_inside(self.clusters, groups, size)
+        table = _tally_inside(self.clusters, groups, size) - self._untouched.tally(groups, size)
         if self.source is None:
             return table
         return table - _tally_inside(intersect(self.clusters, self.source), groups, size)
@@ -143,7 +150,16 @@ def common(one: Listed | Inside, other: Listed | Inside) -> Listed | Inside:
         return Listed(one.codes[other.holds(one.codes)])
     if isinstance(other, Listed):
         return common(other, one)
-    return Inside(intersect(one.clusters, other.clusters), other.source if one.source is None else one.source)
+    source = other.source if one.source is None else one.source
+    ends = other.touching if one.touching is None else one.touching
+    return Inside(intersect(one.clusters, other.clusters), source, ends)
+
+
+def touching(group: Listed | Inside, records: NDArray[np.bool_]) -> Listed | Inside:
+    """The pairs that have one of these records."""
+    if isinstance(group, Inside):
+        return Inside(group.clusters, group.source, records)
+    return Listed(group.codes[np.logical_or(*(records[side] for side in decode(group.codes)))])
 
 
 def first_pairs(group: PairGroup, limit: int) -> Codes:

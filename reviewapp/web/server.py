@@ -96,7 +96,7 @@ def _checked_url(url: str) -> str:
     """As a browser writes it."""
     if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w.~@%+-]+)*/?", url, re.ASCII):
         raise InputError(
-            "The URL must look like https://review.example.org or https://example.org:8443/review."
+            "The --url must look like https://review.example.org or https://example.org:8443/review."
         )
     parts = urlsplit(url.rstrip("/"))
     usual_port = ":443" if parts.scheme == "https" else ":80"

@@ -1,6 +1,6 @@
 """Blocking keys that the user names: a field, or several joined by `+`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -18,8 +18,7 @@ class Blocking:
     def __init__(self, keys: Sequence[str], columns: Sequence[Column]) -> None:
         by_name = {column.name: column for column in columns}
         self._keys: list[list[Column]] = []
-        for key in keys:
-            names = [key] if key in by_name else [name.strip() for name in key.split("+")]
+        for names in named_fields(keys, by_name):
             for name in names:
                 if name not in by_name:
                     raise InputError(
@@ -44,6 +43,10 @@ class Blocking:
                 rows = rows[entries]
                 blocks = np.unique(blocks[entries] << 32 | values[slots, entries], return_inverse=True)[1]
             yield from in_blocks(rows, blocks, window)
+
+
+def named_fields(keys: Sequence[str], known: Container[str]) -> list[list[str]]:
+    return [[key] if key in known else [name.strip() for name in key.split("+")] for key in keys]
 
 
 def _agree(column: Column, left: Ints, right: Ints) -> Mask:

@@ -5,6 +5,7 @@ neighbours join them. The most promising are kept, up to the budget.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +15,10 @@ from reviewapp.domain import LinkType
 from reviewapp.errors import InputError
 from reviewapp.similarity import neighbours
 from reviewapp.similarity.batches import in_parallel
-from reviewapp.similarity.blocking import Blocking
+from reviewapp.similarity.blocking import Blocking, named_fields
 from reviewapp.similarity.columns import read_columns
 from reviewapp.similarity.graph import Graph
+from reviewapp.similarity.identifying import identifying
 from reviewapp.similarity.text import Floats, Ints, Mask
 from reviewapp.similarity.vectors import cosines, gram_vectors
 from reviewapp.stats.pairs import Codes, decode, encode, locate
@@ -45,7 +47,7 @@ def find_candidates(
         raise InputError(f"The budget is {budget} pairs a record. Give a whole number of 1 or more.")
     size, across, reach = len(source), link_type == LinkType.LINK, max(budget, 10)
     asking = np.ones(size, dtype=bool) if only is None else only
-    columns = read_columns(records)
+    columns = read_columns(identifying(records, chain(*named_fields(blocking, records.column_names))))
     keys = Blocking(blocking, columns)
     if not columns:
         return np.empty(0, dtype=np.int64)

@@ -17,6 +17,7 @@ from reviewapp.similarity.batches import in_parallel
 from reviewapp.similarity.columns import Column, read_columns
 from reviewapp.similarity.context import company, rivalry, shortfalls
 from reviewapp.similarity.graph import Graph
+from reviewapp.similarity.identifying import identifying
 from reviewapp.similarity.text import Floats, Ints, fold, number_texts
 from reviewapp.similarity.variants import swapped_fields
 from reviewapp.similarity.vectors import (
@@ -30,7 +31,6 @@ from reviewapp.similarity.vectors import (
 from reviewapp.stats.pairs import Codes, decode
 
 _FIELD_FEATURES = 30  # Shared out to the most informative fields; the rest count only in the totals.
-_COMPARED_FIELDS = 30
 _SWAPPABLE_FIELDS = 8
 
 
@@ -39,7 +39,7 @@ def pair_features(records: pa.Table, source: Ints, codes: Codes) -> NDArray[np.f
 
     Some columns compare a pair with the other `codes`, so a pool's features are worked out together.
     """
-    columns = sorted(read_columns(records), key=lambda column: -column.information)
+    columns = sorted(read_columns(identifying(records)), key=lambda column: -column.information)
     left, right = (side.astype(np.int32) for side in decode(codes))
     features = [feature.astype(np.float16) for feature in _features(columns, len(source), left, right)]
     stacked = np.empty((len(codes), len(features)), dtype=np.float16)
@@ -57,10 +57,7 @@ def _features(columns: Sequence[Column], size: int, left: Ints, right: Ints) -> 
 
     rare, clashes, named, alike, weight = np.zeros((5, len(left)), dtype=np.float32)
     room = _FIELD_FEATURES
-    compared = columns[:_COMPARED_FIELDS]
-    for column, field in zip(
-        compared, in_parallel(lambda c: agreement(c, left, right), compared), strict=True
-    ):
+    for column, field in zip(columns, in_parallel(lambda c: agreement(c, left, right), columns), strict=True):
         rare += field.rare
         clashes += field.both * np.maximum(1 - 2 * field.similarity, 0)
         named += field.named

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import pyarrow as pa
 
+from reviewapp import background
 from reviewapp.accounts.team import Team
 from reviewapp.domain import (
     Field,
@@ -33,6 +34,7 @@ from reviewapp.importing.matchers import add_matcher, default_name, read_output,
 from reviewapp.importing.preview import Preview, preview_import
 from reviewapp.report.overview import Overview, overview
 from reviewapp.report.results import Comparison, Score
+from reviewapp.report.tasks import displayable
 from reviewapp.review import imports, simulation
 from reviewapp.review.adjudication import Adjudication
 from reviewapp.review.band import Band, describe_band
@@ -76,6 +78,9 @@ class Project:
         self.quality = Quality(store)
         self.team = Team(store)
         self._store = store
+
+    def __repr__(self) -> str:
+        return "\n".join([f"<Project {self.name!r}>", *self.notes])
 
     @property
     def link_type(self) -> LinkType:
@@ -137,7 +142,7 @@ class Project:
 
         It is a pair, perhaps one that is asked again. With `records`, its `kind` can also be "record".
         """
-        return self.queue.next_task(reviewer, records=records)
+        return displayable(self.queue.next_task(reviewer, records=records), self.records)
 
     def judge(self, task: Task, answer: str, comment: str | None = None) -> None:
         """Stores "match", "non-match" or "unsure". It is on disk when this returns."""
@@ -162,7 +167,18 @@ class Project:
 
     def undo(self, reviewer: str) -> Task | RecordTask | None:
         """Takes back the reviewer's last answer, and gives them its task again."""
-        return self.queue.undo_last(reviewer)
+        return displayable(self.queue.undo_last(reviewer), self.records)
+
+    def review(
+        self, reviewer: str | None = None, *, port: int = 0, url: str | None = None
+    ) -> background.ReviewServer:
+        """Serves the review page until this Python ends, and prints `notes` and a link that signs in.
+
+        `url` is the address of `port` for a browser on another machine, such as through JupyterHub's proxy.
+        """
+        server = background.serve(self._store, self.name, reviewer, port, url)
+        print(*self.notes, f"Open this link to review: {server.url}", sep="\n")
+        return server
 
     def add_matcher(
         self,

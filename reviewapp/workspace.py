@@ -107,6 +107,7 @@ class Workspace:
         blocking: Sequence[str] = (),
         seed: int | None = None,
         sample_records: float | None = None,
+        exist_ok: bool = True,
         actor: str = LOCAL_ACTOR,
         progress: Progress = no_progress,
         **options: Unpack[ReadOptions],
@@ -116,13 +117,11 @@ class Workspace:
         `widen` adds built-in candidates to the pool: at most `budget` pairs a record, and only among records
         that agree on a `blocking` field if any is named. `hide` columns reach neither reviewers nor features.
         `sample_records` keeps that fraction of the records, with their pairs and partners.
+        With `exist_ok`, the same call again opens the project that it made, with its labels.
         """
-        from reviewapp.importing import creating
+        from reviewapp.importing import creating, repeating
 
         name = creating.checked_project_name(name)
-        if is_made(self._unopened):
-            with self._database.read() as connection:
-                creating.refuse_taken_name(connection, name)
         request = creating.Request(
             name=name,
             records=records,
@@ -138,7 +137,14 @@ class Workspace:
             sample_records=sample_records,
             options=options,
         )
-        draft = creating.draft(request, progress)
+        if is_made(self._unopened):
+            if exist_ok and actor == LOCAL_ACTOR and name in self.project_names():
+                project = self.project(name)
+                project.notes = repeating.check_same(project._store, request, progress)
+                return project
+            with self._database.read() as connection:
+                creating.refuse_taken_name(connection, name)
+        draft = repeating.with_recipe(creating.draft(request, progress))
         progress("Saving")
         notes = creating.save(self._database, draft, actor)
         project = self.project(name, actor=actor)

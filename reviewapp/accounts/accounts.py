@@ -16,6 +16,7 @@ from reviewapp.store.transaction import LOCAL_ACTOR, log_event
 from reviewapp.store.users import as_registered, checked_name, ensure_user, find_user
 
 FIRST_COORDINATOR = "(first coordinator)"  # Until they choose a name.
+NOTEBOOK = "(notebook)"  # Whoever calls `Project.review` without a name.
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ class Accounts:
 
     def demo_link(self, name: str) -> str:
         with self._database.write() as connection:
-            return tokens.issue(connection, _existing(connection, name), Purpose.DEMO)
+            user_id = _existing(connection, name)
+            tokens.revoke(connection, user_id, Purpose.LINK)
+            return tokens.issue(connection, user_id, Purpose.LINK)
 
     def recovery_link(self, name: str) -> str:
         """For the command line, whose user has the database anyway."""
@@ -89,19 +92,21 @@ class Accounts:
             user = tokens.holder(connection, token, Purpose.INVITATION)
             if user is None:
                 raise NotFoundError("This link has been used or has run out. Ask for a new one.")
+            if user.name == NOTEBOOK:  # Its password would open every project that a notebook ever serves.
+                raise InputError(f"{NOTEBOOK} signs in only from a notebook. Ask for an account of your own.")
             name = user.name if user.name != FIRST_COORDINATOR else checked_name(name or "", "user")
             if find_user(connection, name) not in (None, user.id):
                 raise InputError(f"The name {name!r} is taken. Choose another.")
             _change(connection, user.id, name=name, password_hash=password_hash)
-            tokens.revoke(connection, user.id, Purpose.INVITATION, Purpose.DEMO, Purpose.SESSION)
+            tokens.revoke(connection, user.id, Purpose.INVITATION, Purpose.LINK, Purpose.SESSION)
             return _start_session(connection, user.id, name, "by invitation")
 
     def sign_in_by_link(self, token: str) -> str:
         with self._database.write() as connection:
-            user = tokens.holder(connection, token, Purpose.DEMO)
+            user = tokens.holder(connection, token, Purpose.LINK)
             if user is None:
-                raise NotFoundError("This link has run out. Run `reviewapp demo` again for a new one.")
-            return _start_session(connection, user.id, user.name, "by demo link")
+                raise NotFoundError("This link has run out. Run the cell or command that printed it again.")
+            return _start_session(connection, user.id, user.name, "by a link")
 
     def sign_in(self, name: str, password: str, address: str) -> str:
         """Returns a session."""
@@ -118,9 +123,9 @@ class Accounts:
                 log_event(connection, name, "sign-in refused", f"from {address}")
         raise InputError("The name or the password is wrong.")
 
-    def sign_out(self, session: str) -> None:
+    def end(self, token: str) -> None:
         with self._database.write() as connection:
-            connection.execute(delete(TokenRow).filter_by(digest=tokens.digest(session)))
+            connection.execute(delete(TokenRow).filter_by(digest=tokens.digest(token)))
 
     def change_password(self, user: User, old: str, new: str, address: str) -> str:
         """Ends the user's other sessions, and returns a new one."""
@@ -167,6 +172,7 @@ def adopt_projects(connection: Connection) -> None:
     """Gives the first coordinator each project that has no coordinator."""
     owner = connection.scalar(select(UserRow.id).where(UserRow.owner))
     run = exists().where(MemberRow.project_id == ProjectRow.id, MemberRow.role == Role.COORDINATOR)
+    run = run.where(MemberRow.user_id == UserRow.id, UserRow.name != NOTEBOOK)
     for project_id in connection.scalars(select(ProjectRow.id).where(~run)).all() if owner else []:
         set_role(connection, project_id, owner, Role.COORDINATOR)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import func, select, update
 
 from reviewapp.accounts import tokens
-from reviewapp.accounts.accounts import reset, set_role
+from reviewapp.accounts.accounts import NOTEBOOK, reset, set_role
 from reviewapp.accounts.tokens import Purpose
 from reviewapp.domain import Role
 from reviewapp.errors import InputError, NotAllowedError, NotFoundError
@@ -80,6 +80,22 @@ class Team:
             if joined or not may_manage:
                 return None
             return tokens.issue(tx.connection, user_id, Purpose.INVITATION)
+
+    def sign_in_link(self, name: str | None) -> str:
+        """For Python, whose user has the database anyway. A name that is new here joins as a reviewer."""
+        with self._store.write() as tx:
+            user_id = ensure_user(tx.connection, as_registered(tx.connection, name) if name else NOTEBOOK)
+            if not tx.connection.scalar(select(UserRow.active).filter_by(id=user_id)):
+                raise InputError(
+                    f"{name or NOTEBOOK} is deactivated. `reviewapp user reset` restores the account."
+                )
+            if tx.project_id not in _roles(tx, user_id):
+                role = Role.REVIEWER if name else Role.COORDINATOR
+                _set_role(tx, user_id, role)
+                tx.audit("member added", f"{name or NOTEBOOK} as {role}")
+                # Whoever invited them to another project could use that link, and so reach this one.
+                tokens.revoke(tx.connection, user_id, Purpose.INVITATION)
+            return tokens.issue(tx.connection, user_id, Purpose.LINK)
 
     def remove(self, name: str) -> None:
         """Their judgements stay."""

@@ -16,13 +16,13 @@ class Purpose(StrEnum):
     SESSION = "session"
     API = "api"
     INVITATION = "invitation"  # Sets a password, once.
-    DEMO = "demo"  # Signs the demo account in.
+    LINK = "demo"  # Signs in from the demo or a notebook.
 
 
 LIFETIMES = {
     Purpose.SESSION: timedelta(hours=12),
     Purpose.INVITATION: timedelta(days=7),
-    Purpose.DEMO: timedelta(hours=12),
+    Purpose.LINK: timedelta(hours=12),
 }
 
 # One query for the user and their projects, since every request asks.
@@ -56,9 +56,9 @@ def digest(text: str) -> str:
 
 
 def issue(connection: Connection, user_id: int, purpose: Purpose) -> str:
-    """A new link replaces the user's last one."""
+    """A new invitation replaces the user's last one."""
     connection.execute(delete(TokenRow).where(TokenRow.expires_at < now()))
-    if purpose in (Purpose.INVITATION, Purpose.DEMO):
+    if purpose is Purpose.INVITATION:
         revoke(connection, user_id, purpose)
     token = secrets.token_hex(24)
     expires_at = now() + LIFETIMES[purpose] if purpose in LIFETIMES else None

@@ -66,7 +66,7 @@ def create(name: str, options: ReadOptions, **choices: Any) -> None:
     """
     workspace = open_workspace(create=True)
     with progress() as step:
-        project = workspace.create_project(name, progress=step, **choices, **options)
+        project = workspace.create_project(name, exist_ok=False, progress=step, **choices, **options)
     say_where(workspace)
     say([*project.notes, f"Created {project.name!r}. Review it with `reviewapp serve`."])
 

@@ -43,6 +43,7 @@ from reviewapp.tables.reading import TableInput
 from reviewapp.tables.table import plain
 
 LARGEST_SEED = 2**63 - 1
+FEW_PAIRS = 2000  # About a day's review. Whoever gives so few may want them all labelled, and no others.
 
 Hide = Sequence[str] | Mapping[str, Sequence[str]]
 """Columns of any source, in any letter case; or, by source, its exact columns."""
@@ -189,7 +190,23 @@ def save(database: Database, draft: Draft, actor: str) -> list[str]:
         if actor != LOCAL_ACTOR:
             set_role(connection, project_id, ensure_user(connection, actor), Role.COORDINATOR)
         adopt_projects(connection)
-        return draft.notes + ([store_labels(tx, draft.labelled, "the pairs")] if draft.labelled else [])
+        notes = draft.notes + (how_to_review_only(draft) if actor == LOCAL_ACTOR else [])
+        return notes + ([store_labels(tx, draft.labelled, "the pairs")] if draft.labelled else [])
+
+
+def how_to_review_only(draft: Draft) -> list[str]:
+    matcher = draft.matcher
+    if (
+        not matcher
+        or matcher.clustered
+        or (count := len(draft.tables[f"matcher/{matcher.name}"])) > FEW_PAIRS
+    ):
+        return []
+    first = "create the project with widen=False (--no-widen), then " if draft.row["widened"] else ""
+    return [
+        f"To review only the {counted(count, 'pair')} that you gave, {first}"
+        "configure it with record_reviews=False (--no-record-reviews)."
+    ]
 
 
 def _read(

@@ -66,6 +66,10 @@ def page(
     )
 
 
+def notebook_task(**context: Any) -> str:
+    return _templates().get_template("report/task.html").render(context)
+
+
 def _compare(left: Record, right: Record) -> "list[FieldComparison]":
     from reviewapp.similarity.differences import compare_records
 

@@ -96,6 +96,7 @@ class ProjectRow(Base):
     link_type: Mapped[str]
     seed: Mapped[int] = mapped_column(BigInteger)
     widened: Mapped[bool]
+    recipe: Mapped[str | None]  # A digest of how it was created: see `importing/repeating.py`.
     simulated: Mapped[bool] = mapped_column(default=False)
     made_at: Mapped[datetime] = mapped_column(default=now)
     sources: Mapped[list[dict[str, Any]]] = mapped_column(JSON)

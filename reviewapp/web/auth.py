@@ -91,16 +91,17 @@ def invitation(token: str) -> ResponseReturnValue:
     return render_template("invitation.html", form=form, invited=None if first else invited.name)
 
 
+@blueprint.get("/sign-in/link/<token>")
 @blueprint.get("/sign-in/demo/<token>")
 @public
 def demo(token: str) -> ResponseReturnValue:
-    return _enter(workspace().accounts.sign_in_by_link(token))
+    return _enter(workspace().accounts.sign_in_by_link(token), request.args.get("next", ""))
 
 
 @blueprint.post("/sign-out")
 @signed_in
 def sign_out() -> ResponseReturnValue:
-    workspace().accounts.sign_out(current_user.token)
+    workspace().accounts.end(current_user.token)
     logout_user()
     session.clear()
     return redirect(url_for("auth.sign_in"))

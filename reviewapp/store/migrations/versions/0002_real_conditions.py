@@ -13,6 +13,7 @@ down_revision = "0001"
 def upgrade() -> None:
     op.add_column("projects", sa.Column("growth", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("projects", sa.Column("record_sample", sa.JSON()))
+    op.add_column("projects", sa.Column("recipe", sa.String()))
     _rounds()
     _imports()
     _rechecks()

@@ -17,7 +17,9 @@ FOR_ANY_ACCOUNT = {
     "auth.new_token",
     "auth.revoke_token",
 }
-FOR_REVIEWERS = re.compile(r"(review|history|record_review)\.\w+|projects\.overview|api\.(next_task|judge)")
+FOR_REVIEWERS = re.compile(
+    r"(review|history|record_review)\.\w+|projects\.overview|api\.(next_task|judge|reveal)"
+)
 REFUSED_BY_THE_GATE = {401: "token|lapsed", 403: "coordinators only", 404: "not a member"}
 
 

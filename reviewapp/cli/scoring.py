@@ -205,7 +205,7 @@ def _further(result: "Score", by: Sequence[str], curves: bool, precision: float 
     if precision is not None:
         best = result.recommend(precision=precision)
         more.data["at_precision"] = best.to_dict() if best else None
-        more.text.append(text.describe_recommendation(f"the best recall at precision {precision:g}", best))
+        more.text.append(text.describe_recommendation(result, precision))
     return more
 
 

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reviewapp.domain import Interval, Label
 from reviewapp.evaluation.assessment import Assessment, Corrected, Figures
@@ -86,9 +87,13 @@ class Sweep:
         return Scale.of(self.output.signed(self.scores))
 
     @cached_property
+    def _labels(self) -> NDArray[np.int8]:
+        return self.assessment.truth.label(self.listed.codes)
+
+    @cached_property
     def ranking(self) -> Ranking:
         confusion = self.assessment.confusion
-        labels = np.where(np.isnan(self.scores), Label.UNSEEN, self.assessment.truth.label(self.listed.codes))
+        labels = np.where(np.isnan(self.scores), Label.UNSEEN, self._labels)
         return Ranking(
             np.sort(self.scores[labels == Label.MATCH]),
             np.sort(self.scores[labels == Label.NON_MATCH]),
@@ -187,6 +192,29 @@ class Sweep:
             "roc_auc": _spanning(list(map(roc_area, self.false_positive_rate[[0, 2, 1]], self.recall))),
         }
 
+    @cached_property
+    def _precision_ends(self) -> Counts:
+        """Rows of low and high, at each threshold that can be recommended."""
+        if self.assessment.truth.complete:
+            return np.tile(FORMULAS["precision"](*self._every_cut[1]), (2, 1))
+        return self.precision[1:]
+
+    @property
+    def highest_precision(self) -> tuple[float, float]:
+        """At any threshold: the most that the labels vouch for, and the most that they leave possible."""
+        shown, possible = np.fmax.reduce(self._precision_ends, axis=1, initial=0).tolist()
+        return shown, possible
+
+    def errors_at(self, thresholds: Scores) -> dict[str, Integers]:
+        """The length of each list of errors that a threshold moves. `thresholds` are signed."""
+        _, fp, fn, _ = self.ranking.cells(thresholds)
+        unjudged = np.sort(self.scores[(self._labels == Label.UNSEEN) & ~np.isnan(self.scores)])
+        return {
+            "fp": fp.astype(np.int64),
+            "scored-too-low": fn.astype(np.int64) - self.assessment.never_proposed.count,
+            "unjudged": len(unjudged) - np.searchsorted(unjudged, thresholds),
+        }
+
     def recommend(self, beta: float, precision: float | None = None) -> Point | None:
         """The threshold with the best F-beta or, given a `precision`, with the best recall that reaches it.
 
@@ -195,12 +223,12 @@ class Sweep:
         goal = f_beta(beta) if precision is None else FORMULAS["recall"]
         if self.assessment.truth.complete:
             thresholds, cells = self._every_cut
-            merit, reached = goal(*cells), FORMULAS["precision"](*cells)
+            merit = goal(*cells)
         else:
             thresholds = self.output.signed(np.array([point.threshold for point in self.points]))
-            merit, reached = self.series(goal)[0], self.precision[1]
+            merit = self.series(goal)[0]
         if precision is not None:
-            merit = np.where(reached >= precision, merit, np.nan)
+            merit = np.where(self._precision_ends[0] >= precision, merit, np.nan)
         if not (merit > 0).any():
             return None
         best = int(np.flatnonzero(merit == np.nanmax(merit))[-1])

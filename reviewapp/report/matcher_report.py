@@ -13,7 +13,7 @@ from reviewapp.evaluation.assessment import Figures
 from reviewapp.evaluation.outputs import scores_of
 from reviewapp.evaluation.requirements import Check
 from reviewapp.evaluation.result import CELLS, HEADLINE_MEASURES, Evaluation
-from reviewapp.report import charts, methods, numbers, wording
+from reviewapp.report import charts, methods, numbers, verdicts, wording
 from reviewapp.stats.measures import FORMULAS, f_beta
 from reviewapp.stats.pair_groups import PairGroup
 from reviewapp.stats.pairs import Codes, decode
@@ -52,6 +52,7 @@ def examples(score: Evaluation, group: PairGroup, values: bool) -> list[ListedPa
 NAMES = {
     "methods": methods,
     "wording": wording,
+    "verdicts": verdicts,
     "numbers": numbers,
     "glossary": glossary,
     "charts": charts,
@@ -99,12 +100,20 @@ class MatcherReport:
         if sweep is None or chart is None:
             return []
         thresholds = np.array([point.threshold for point in sweep.points])
-        cells = sweep.ranking.cells(sweep.output.signed(thresholds))
-        rows = zip(sweep.points, chart.across(thresholds).tolist(), cells.T, strict=True)
+        signed, xs = sweep.output.signed(thresholds), chart.across(thresholds).tolist()
+        cells, errors = sweep.ranking.cells(signed), sweep.errors_at(signed)
         return [
-            {"x": x, "threshold": numbers.cut(point.threshold)} | self.readings(point.figures, list(counts))
-            for point, x, counts in sorted(rows, key=lambda row: row[0].threshold)
+            {"x": xs[at], "threshold": numbers.cut(sweep.points[at].threshold)}
+            | self.readings(sweep.points[at].figures, list(cells[:, at]))
+            | {f"{kind}-listed": numbers.whole(counts[at]) for kind, counts in errors.items()}
+            for at in np.argsort(thresholds)
         ]
+
+    def can_list(self, kind: str) -> bool:
+        """Whether there are pairs of this kind, at this threshold or at any of the slider's."""
+        return bool(self.pairs(kind).count) or any(
+            stop.get(f"{kind}-listed", "0") != "0" for stop in self.stops
+        )
 
     @property
     def stop(self) -> int:
@@ -114,18 +123,18 @@ class MatcherReport:
 
     @cached_property
     def advice(self) -> list[tuple[str, str | None, dict[str, str]]]:
-        """For each goal: the recommended threshold, if any reaches it, and the figures there."""
+        """For each goal: the recommended threshold and the figures there, or else the `reason` for none."""
         score = self.score
         advice: list[tuple[str, str | None, dict[str, str]]] = []
         goals: dict[str, float | None] = {f"the best {wording.title('f_beta', score.beta)}": None}
         wanted = [check.requirement for check in self.checks]
         required = [each.bound for each in wanted if each.measure == "precision" and ">" in each.sign]
         for least in filter(None, [*required, self.precision]):
-            goals[f"the best recall at {least * 100:g}% precision"] = least
+            goals[f"the best recall at {least * 100:.12g}% precision"] = least
         for goal, precision in goals.items() if score.sweep else ():
             best = score.recommend(precision=precision)
             if best is None or best.threshold is None:
-                advice.append((goal, None, {}))
+                advice.append((goal, None, {"reason": verdicts.no_threshold(score, goal, precision)}))
             else:
                 figures = self.readings(best.assessment.figures, [0] * len(CELLS))
                 advice.append((goal, numbers.cut(best.threshold), figures))

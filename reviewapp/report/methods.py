@@ -7,7 +7,7 @@ from reviewapp.domain import Basis, Interval, Order, counted
 from reviewapp.evaluation.result import Evaluation
 from reviewapp.evaluation.study import Study
 from reviewapp.report import wording
-from reviewapp.report.numbers import cut, decimal, percent, spread
+from reviewapp.report.numbers import briefly, cut, decimal, percent, spread
 
 _DRAWN = {
     Order.HARD_FIRST: "drawn at random with known, unequal probabilities that favoured hard cases",
@@ -79,7 +79,7 @@ def _labelling(score: Evaluation, study: Study) -> Iterator[str]:
 
 
 def _figure(figure: Interval, basis: Basis) -> str:
-    ends = spread(figure, decimal)
+    ends = spread(figure)
     if figure.value is None:
         return f"known only to lie from {ends}" if ends else "undefined"
-    return decimal(figure.value) + (f" (95% interval {ends})" if ends and basis is Basis.ESTIMATED else "")
+    return briefly(figure) + (f" (95% interval {ends})" if ends and basis is Basis.ESTIMATED else "")

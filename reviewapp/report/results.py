@@ -8,7 +8,7 @@ from typing import Any
 from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.requirements import Requirement
 from reviewapp.evaluation.result import Evaluation
-from reviewapp.report import methods, standalone, text, wording
+from reviewapp.report import methods, standalone, text, verdicts, wording
 from reviewapp.tables.writing import replacing
 
 
@@ -47,11 +47,11 @@ class Score(Evaluation, Reportable):
     @property
     def cautions(self) -> list[str]:
         """The notes that a reader must see."""
-        return wording.cautions(self)
+        return wording.cautions(self, flags=True)
 
     @property
     def notes(self) -> list[str]:
-        return wording.notes(self)
+        return wording.notes(self, flags=True)
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"notes": self.notes}
@@ -73,14 +73,14 @@ class Comparison(PairedEvaluation[Score], Reportable):
 
     @property
     def headline(self) -> str:
-        return wording.comparison_headline(self)
+        return verdicts.headline(self)
 
     @property
     def notes(self) -> list[str]:
-        return wording.comparison_notes(self)
+        return wording.comparison_notes(self, flags=True)
 
     def to_dict(self) -> dict[str, Any]:
-        differences = [each.to_dict() | {"summary": wording.summary(each)} for each in self.contrasts]
+        differences = [each.to_dict() | {"summary": verdicts.summary(each)} for each in self.contrasts]
         return {"summary": self.headline, **super().to_dict(), "differences": differences}
 
     def report(
@@ -92,4 +92,4 @@ class Comparison(PairedEvaluation[Score], Reportable):
         return text.describe_comparison(self)
 
     def _repr_html_(self) -> str:
-        return standalone.notebook_table(self.scores, list(map(wording.summary, self.contrasts)))
+        return standalone.notebook_table(self.scores, list(map(verdicts.summary, self.contrasts)))

@@ -103,5 +103,5 @@ def _content_digest(truth: Truth) -> str:
     return hashlib.sha256(repr(sorted(lines)).encode()).hexdigest()
 
 
-def notebook_table(scores: Sequence[Evaluation], verdicts: Sequence[str]) -> str:
-    return _templates().get_template("report/notebook.html").render(NAMES, scores=scores, verdicts=verdicts)
+def notebook_table(scores: Sequence[Evaluation], summaries: Sequence[str]) -> str:
+    return _templates().get_template("report/notebook.html").render(NAMES, scores=scores, summaries=summaries)

@@ -9,7 +9,7 @@ from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.glossary import AREAS, MEASURES
 from reviewapp.evaluation.requirements import Check
 from reviewapp.evaluation.result import HEADLINE_MEASURES, Evaluation
-from reviewapp.report import numbers, wording
+from reviewapp.report import numbers, verdicts, wording
 from reviewapp.report.numbers import with_interval
 
 _TITLES = [MEASURES[key].title for key in HEADLINE_MEASURES]
@@ -17,14 +17,15 @@ _TITLES = [MEASURES[key].title for key in HEADLINE_MEASURES]
 
 def describe(score: Evaluation) -> str:
     at = "" if score.threshold is None else f" at threshold {numbers.cut(score.threshold)}"
+    cautions = wording.cautions(score, flags=True)
     parts = [
         f"{score.name}{at}\n{wording.method(score.assessment)}",
         wording.headline(score),
-        *(f"Caution: {caution}" for caution in wording.cautions(score)),
+        *(f"Caution: {caution}" for caution in cautions),
         _counts(score),
         _measures(score),
         *_entities(score),
-        _notes(note for note in wording.notes(score) if note not in wording.cautions(score)),
+        _notes(note for note in wording.notes(score, flags=True) if note not in cautions),
     ]
     return "\n\n".join(parts)
 
@@ -83,18 +84,16 @@ def describe_comparison(comparison: PairedEvaluation[Any]) -> str:
         [str(count), *("" if recall.low is None else with_interval(recall) for recall in recalls)]
         for count, recalls in comparison.at_equal_counts.items()
     ]
-    cautions = dict.fromkeys(caution for score in scores for caution in wording.cautions(score))
-    verdicts = dict.fromkeys(
-        [wording.comparison_headline(comparison), *map(wording.summary, comparison.contrasts)]
-    )
+    cautions = wording.all_cautions(scores, flags=True)
+    overall = [verdicts.headline(comparison)] if len(scores) > 2 else []
     parts = [
         wording.method(scores[0].assessment),
         *(f"Caution: {caution}" for caution in cautions),
         _table([["Matcher", "Threshold", "TP", "FP", "FN", *_TITLES], *rows]),
-        "\n".join(verdicts),
+        "\n".join([*overall, *map(verdicts.summary, comparison.contrasts)]),
         "Recall at equal numbers of predicted matches\n"
         + _table([["Predicted", *(s.name for s in scores)], *equal]),
-        _notes(note for note in wording.comparison_notes(comparison) if note not in cautions),
+        _notes(note for note in wording.comparison_notes(comparison, flags=True) if note not in cautions),
     ]
     return "\n\n".join(parts)
 
@@ -117,12 +116,14 @@ def describe_curves(score: Evaluation) -> str:
     if score.sweep is None:
         return f"{score.name} has no scores, so it has no curves."
     areas = [f"{AREAS[key].title}: {with_interval(area)}" for key, area in score.sweep.areas.items()]
-    return "\n".join([*areas, describe_recommendation(f"the best F{score.beta:g}", score.recommend())])
+    return "\n".join([*areas, describe_recommendation(score)])
 
 
-def describe_recommendation(goal: str, best: Evaluation | None) -> str:
+def describe_recommendation(score: Evaluation, precision: float | None = None) -> str:
+    goal = f"the best F{score.beta:g}" if precision is None else f"the best recall at precision {precision}"
+    best = score.recommend(precision=precision)
     if best is None or best.threshold is None:
-        return f"No threshold can be recommended for {goal}."
+        return verdicts.no_threshold(score, goal, precision)
     figures = ", ".join(map("{} {}".format, _TITLES, _headline_figures(best)))
     return f"Threshold for {goal}: {numbers.cut(best.threshold)}. {figures}"
 

@@ -1,18 +1,18 @@
 """What the figures mean and what they cover, in words that a reader cannot take for more than they are."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from reviewapp.domain import OUTDATED, Basis, Interval, Label, LinkType, TrainedOn, counted
 from reviewapp.evaluation.assessment import Assessment
-from reviewapp.evaluation.comparison import ComparisonVerdict, Contrast, PairedEvaluation
+from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.glossary import LIMITED_BY_THE_POOL, MEASURES
 from reviewapp.evaluation.result import Evaluation
 from reviewapp.keys.sets import ClusterSet
-from reviewapp.report.numbers import cut, percent, signed, with_interval
+from reviewapp.report.numbers import briefly, cut, percent, spread
 from reviewapp.stats.clusters import connect, together
 from reviewapp.stats.measures import FORMULAS
 from reviewapp.stats.pair_groups import Inside, Listed, common
@@ -49,11 +49,16 @@ def headline(score: Evaluation) -> str:
     return _findings(score.assessment)
 
 
-def notes(score: Evaluation) -> list[str]:
+def _option(text: str, flags: bool) -> str:
+    """The command line's way to do what a sentence says. Pages leave it out."""
+    return f" ({text})" if flags else ""
+
+
+def notes(score: Evaluation, *, flags: bool = False) -> list[str]:
     assessment = score.assessment
-    said = [*cautions(score), recall_covers(assessment), *_about_the_estimate(score)]
+    said = [*cautions(score, flags=flags), recall_covers(assessment), *_about_the_estimate(score)]
     said += [*assessment.output.notes, *assessment.truth.notes, *reading(assessment)]
-    return list(dict.fromkeys([*said, true_negatives(assessment)]))
+    return list(dict.fromkeys([*said, true_negatives(assessment, flags=flags)]))
 
 
 def _about_the_estimate(score: Evaluation) -> Iterator[str]:
@@ -85,7 +90,7 @@ def _obstacles(estimate: "Estimate") -> Iterator[str]:
         yield (
             f"Predicted matches outside the pool: {unknown:,}. No label speaks for them, so the intervals "
             f"span all that they could be{withheld}. "
-            "Add this matcher to the project (add-matcher) and review some more."
+            "Add this matcher to the project and review some more."
         )
     if estimate.late:
         yield (
@@ -119,29 +124,9 @@ def mistakes(rate: "ErrorRate") -> str:
     )
 
 
-def summary(contrast: Contrast) -> str:
-    one, other, gap = contrast.matcher.name, contrast.baseline.name, contrast.differences["f_beta"]
-    said = f"{one} is {contrast.verdict} than {other}"
-    if contrast.verdict is ComparisonVerdict.TOO_CLOSE:
-        said = f"{one} against {other} is {contrast.verdict}"
-    if contrast.basis is Basis.LABELLED_ONLY:
-        said += " on the labelled pairs only, which may not hold for others"
-    return f"{said}: F{contrast.matcher.beta:g} differs by {with_interval(gap, signed)}."
-
-
-def comparison_headline(comparison: PairedEvaluation[Any]) -> str:
-    scores = comparison.scores
-    if len(scores) == 2:
-        return summary(comparison.contrasts[0])
-    if (best := comparison.best) is None:
-        return "No matcher is clearly the best: the leaders are too close to call."
-    limit = " on the labelled pairs only" if any(s.basis is Basis.LABELLED_ONLY for s in scores) else ""
-    return f"{best.name} is the best of the {len(scores)}{limit}, by F{best.beta:g}."
-
-
-def comparison_notes(comparison: PairedEvaluation[Any]) -> list[str]:
+def comparison_notes(comparison: PairedEvaluation[Any], *, flags: bool = False) -> list[str]:
     """A note that does not hold for every matcher starts with the name of its own."""
-    each = [(score.name, notes(score)) for score in comparison.scores]
+    each = [(score.name, notes(score, flags=flags)) for score in comparison.scores]
     return list(
         dict.fromkeys(
             note if name in note or all(note in others for _, others in each) else f"{name}: {note}"
@@ -186,12 +171,11 @@ def _findings(assessment: Assessment) -> str:
 
 def _roughly(figure: Interval) -> str:
     """For a sentence that is read without its interval: the range, wherever one figure would mislead."""
-    if figure.low is None or figure.high is None or figure.low == figure.high:
-        return percent(figure.value)
-    is_extreme = figure.value is not None and min(figure.value, 1 - figure.value) < 0.001
-    if figure.value is None or figure.high - figure.low > (0.01 if is_extreme else 0.2):
-        return f"{math.floor(100 * figure.low)}% to {math.ceil(100 * figure.high)}%"
-    return f"about {percent(figure.value)}"
+    value, ends = briefly(figure, percent), spread(figure, percent)
+    if figure.low is None or figure.high is None or not ends:
+        return value
+    is_extreme = figure.value in (0, 1) or value.startswith(("<", ">"))
+    return ends if figure.value is None or is_extreme or figure.high - figure.low > 0.2 else f"about {value}"
 
 
 def method(assessment: Assessment) -> str:
@@ -248,20 +232,19 @@ def recall_covers(assessment: Assessment) -> str:
     )
 
 
-def true_negatives(assessment: Assessment) -> str:
+def true_negatives(assessment: Assessment, *, flags: bool = False) -> str:
     truth = assessment.truth
     if assessment.confusion.basis is Basis.ESTIMATED:
         return "True negatives are estimated over the pool only, not over all possible pairs."
     if not truth.complete:
         return "True negatives are counted over the labelled pairs only."
     if truth.judged_pairs is None:
-        return (
-            "True negatives, and the measures that need them, are undefined without the records (--records)."
-        )
+        how = _option("--records", flags)
+        return f"True negatives, and the measures that need them, are undefined without the records{how}."
     return f"True negatives are counted over all {truth.judged_pairs.count:,} possible pairs."
 
 
-def cautions(score: Evaluation) -> list[str]:
+def cautions(score: Evaluation, *, flags: bool = False) -> list[str]:
     """What a reader must know before trusting the figures."""
     assessment = score.assessment
     confusion, project = assessment.confusion, assessment.truth.project
@@ -279,14 +262,15 @@ def cautions(score: Evaluation) -> list[str]:
     if assessment.looks_trained:
         said.append(
             "It fits the labels so well that it seems to have been trained on them, so they cannot estimate "
-            "its accuracy. If it was not, say --trained-on none. If it saw only the train split, say "
-            "--trained-on train. Otherwise add it to the project (add-matcher) and review some more: "
+            "its accuracy. If it was not, or saw only the train split, say so when you score or add it"
+            f"{_option('--trained-on none, or --trained-on train', flags)}. "
+            f"Otherwise add it to the project{_option('add-matcher', flags)} and review some more: "
             "only answers given after that count toward its estimate."
         )
     elif assessment.trained_on and confusion.basis is Basis.LABELLED_ONLY:
         said.append(
             "It was trained on these labels, so they cannot estimate its accuracy. With it added to the "
-            "project (add-matcher), review some more: the queue draws fresh pairs for it."
+            f"project{_option('add-matcher', flags)}, review some more: the queue draws fresh pairs for it."
         )
     if project and confusion.estimate and confusion.estimate.predicted.unknown:
         said.append(next(_obstacles(confusion.estimate)))
@@ -304,11 +288,15 @@ def cautions(score: Evaluation) -> list[str]:
         said.append(
             f"{assessment.truth.name} leaves out pairs that its matches imply (a with b and b with c, but "
             f"not a with c). They are {implied:,} of the false positives. If its chains of "
-            "matches are whole entities, say so with --whole-entities."
+            f"matches are whole entities, say so when you score it{_option('--whole-entities', flags)}."
         )
     if _strangers(assessment):
         said.append("The output lists none of the truth's pairs. Check that both files use the same ids.")
     return said
+
+
+def all_cautions(scores: Iterable[Evaluation], *, flags: bool = False) -> list[str]:
+    return list(dict.fromkeys(caution for score in scores for caution in cautions(score, flags=flags)))
 
 
 def _implied(assessment: Assessment) -> int:

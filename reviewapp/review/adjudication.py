@@ -1,6 +1,6 @@
 """Settling what reviewers could not. A ruling makes the label, and every vote is kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 import numpy as np
@@ -133,7 +133,23 @@ class Adjudication:
                     raise AlreadyRuledError(f"{since.reviewer} has just ruled on that pair.")
             if not any((j.answer, j.reviewer, j.kind, j.comment, j.standing) == ruling for j in before):
                 user = ensure_user(tx.connection, coordinator)
-                judgements.append(tx, [judgements.NewJudgement(pair_id, user, Answer(answer), kind, comment)])
+                old = _standing_ruling(tx, pair_id)
+                new = judgements.NewJudgement(pair_id, user, Answer(answer), kind, comment)
+                judgements.append(tx, [replace(new, replaced_id=old.id if old else None)])
+
+    def undo_correction(self, coordinator: str, left: int, right: int) -> None:
+        """Takes back their ruling made with a matcher's answer in view. Any ruling before it stands again."""
+        with self._store.write() as tx:
+            latest = _case(tx, *sorted((left, right))).judgements[-1:]
+            if [(j.reviewer, j.kind, j.standing) for j in latest] != [(coordinator, Kind.CORRECTION, True)]:
+                raise InputError("Nothing was undone: that correction is no longer the pair's latest answer.")
+            (pair_id,) = pair_ids(tx, positions_in_pool(tx, encode([left], [right])))
+            judgements.take_back(tx, list(filter(None, [_standing_ruling(tx, pair_id)])))
+
+
+def _standing_ruling(tx: Transaction, pair_id: int) -> judgements.Vote | None:
+    query = select(JudgementRow).where(JudgementRow.pair_id == pair_id, JudgementRow.standing, IS_RULING)
+    return tx.connection.execute(query).first()
 
 
 def contradictions(tx: Transaction) -> Contradictions:

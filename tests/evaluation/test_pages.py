@@ -23,18 +23,18 @@ def test_every_count_opens_its_pairs_and_exports_them(client, reviewed):
 
 def test_an_upload_is_scored_and_not_stored(client, reviewed, people_pairs):
     def send(text, **fields):
-        return client.submit(f"{REPORT}/upload", file=(io.BytesIO(text.encode()), "<b>new.csv"), **fields)
+        reply = client.submit(f"{REPORT}/upload", file=(io.BytesIO(text.encode()), "<b>new.csv"), **fields)
+        return client.get(reply.location) if reply.location else reply
 
     text = people_pairs.to_csv(index=False)
     shown = send(text, threshold="0.8").text
     assert reviewed.score(threshold=0.8).headline in shown and "<b>new" not in shown
-    assert "attachment" in send(text, download="y").headers["Content-Disposition"]
     refused = send("id_l,id_r\nx,y\n")
     assert refused.status_code == 400 and "unknown" in refused.text
     bare = text.partition("\n")[2]
     assert "set “Column names”" in send(bare).text
-    named = {"reading-headers": "a,b,c", "reading-left_column": "a", "reading-right_column": "b"}
-    assert reviewed.score().headline in send(bare, **named, **{"reading-score_column": "c"}).text
+    named = {"links-headers": "a,b,c", "links-left_column": "a", "links-right_column": "b"}
+    assert reviewed.score().headline in send(bare, **named, **{"links-score_column": "c"}).text
     assert len(reviewed.matchers) == 1
 
 
@@ -66,6 +66,23 @@ def test_a_correction_of_no_record_changes_nothing(client, reviewed):
             404,
         )
     assert reviewed.score().counts == before
+
+
+def test_undoing_a_correction_restores_the_ruling_before_it_and_no_more(client, reviewed, sign_in):
+    reviewed.adjudication.rule("bo", 0, 1, "non-match")
+    pair = {"left": 0, "right": 1}
+    client.submit(f"{REPORT}/correct", answer="match", **pair)
+    assert sign_in(reviewed, "bo").submit(f"{REPORT}/undo", **pair).status_code == 400
+    assert reviewed.adjudication.case(0, 1).label == "match"
+    assert [client.submit(f"{REPORT}/undo", **pair).status_code for _ in range(2)] == [303, 400]
+    case = reviewed.adjudication.case(0, 1)
+    assert (case.label, [each.standing for each in case.judgements]) == ("non-match", [True, False])
+
+
+def test_an_upload_is_its_uploaders_alone(client, reviewed, sign_in, people_pairs):
+    file = (io.BytesIO(people_pairs.to_csv(index=False).encode()), "new.csv")
+    address = client.submit(f"{REPORT}/upload", file=file).location
+    assert [each.get(address).status_code for each in (client, sign_in(reviewed, "bo"))] == [200, 404]
 
 
 def test_a_project_with_no_matcher_is_offered_the_upload(workspace, people, sign_in):

@@ -185,5 +185,5 @@ def test_the_page_compares_the_best_six_and_lists_every_matcher(project, people_
     client = sign_in(project, "ann")
     page = client.get("/projects/people/report/compare").text
     assert all(matcher.name in page for matcher in project.matchers)
-    assert page.count("differs by") == 15
-    assert client.get("/projects/people/report/download?all=1").text.count("differs by") == 28
+    assert page.count('<div class="kind">') == 15
+    assert client.get("/projects/people/report/download?all=1").text.count('<div class="kind">') == 28

@@ -98,7 +98,7 @@ def test_weights_of_predicted_matches_alone_give_no_recall():
     assert result.recommend() is result.curves()["average_precision"]["value"] is None
     assert "no weighted label" in result.report() and "no weighted label" in repr(result)
     both = compare([output, output[5:]], truth=truth[:10])
-    assert "differs by undefined" in both.report()
+    assert "cannot be compared by F1. Every weighted label is of a match" in both.report()
     assert score(output, truth=truth.iloc[[*range(10), 100]]).recall.value == pytest.approx(0.9)
 
 

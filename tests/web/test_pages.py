@@ -124,7 +124,7 @@ def test_the_overview_gives_estimates_and_targets(project, people, sign_in):
         task = project.next_task("kim")
         project.judge(task, "match" if entity[task.left.id] == entity[task.right.id] else "non-match")
     text, [standing] = kim.get("/projects/people").text, project.status().matchers
-    assert f"{standing.score.f1.value:.3f}" in text
+    assert f"{standing.score.f1.value:.2f} <span" in text
     assert f"±{standing.margin:.3f}" in text
     assert f"About {standing.labels_needed:,} more answers" in text
     assert ">Met<" in text
@@ -263,7 +263,7 @@ def test_the_way_back_from_signing_in_keeps_an_odd_project_name(app, tiny, sign_
 
 def test_a_figure_short_of_one_is_never_shown_as_one(app):
     shown = app.jinja_env.get_template("macros.html").module.figure(Interval(0.9996, 0.99, 1.0))
-    assert ("0.9996" in shown, "0.990 to 1.000" in shown) == (True, True)
+    assert ("&gt;0.999" in shown, "0.990 to 1.000" in shown) == (True, True)
 
 
 def test_agreement_leaves_out_those_set_aside_and_known_answers(tiny):

@@ -95,7 +95,7 @@ class WeightedLabels(Estimator):
         return (
             f"The weights account for about {total:,.0f} of the {count:,} predicted matches. The others lie "
             "outside the pool that the labels were drawn from, so these figures are no estimate of this "
-            "matcher. Add it to the project (add-matcher), review some more and export again."
+            "matcher. Add it to the project, review some more and export again."
         )
 
     @cached_property

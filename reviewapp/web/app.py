@@ -16,7 +16,14 @@ from werkzeug.http import HTTP_STATUS_CODES
 
 from reviewapp import assets
 from reviewapp.accounts.tokens import digest
-from reviewapp.errors import NotAllowedError, NotFoundError, ReviewAppError, StorageError, log_fault
+from reviewapp.errors import (
+    InputError,
+    NotAllowedError,
+    NotFoundError,
+    ReviewAppError,
+    StorageError,
+    log_fault,
+)
 from reviewapp.report import numbers
 from reviewapp.store.database import DatabaseError
 from reviewapp.tables.limits import MAX_UPLOAD_BYTES
@@ -170,6 +177,8 @@ def _explain(error: Exception) -> ResponseReturnValue:
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if request.path.startswith("/api/") or request.accept_mimetypes.best == "application/json":
         return jsonify(error=message), status, headers
+    if isinstance(error, InputError):
+        message = error.cause  # Its remedies are options, for which this page has no form.
     title = HTTP_STATUS_CODES[status].capitalize()
     # A database that cannot be read cannot say who is signed in either.
     if status >= 500:

@@ -1,5 +1,7 @@
 """Accessibility and layout of every page. The `new_page` fixture watches for requests to other hosts."""
 
+import re
+
 import pytest
 from flask import url_for
 from playwright.sync_api import expect
@@ -7,6 +9,7 @@ from playwright.sync_api import expect
 from reviewapp.demo.matchers import MATCHERS
 
 TABLET = {"width": 768, "height": 1024}
+PHONE = {"width": 390, "height": 844}
 
 
 @pytest.fixture
@@ -23,12 +26,15 @@ def busy(project, people):
     return project
 
 
-def fits_a_tablet(page):
-    page.set_viewport_size(TABLET)
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+def scrolls_sideways(page, size):
+    """The page, or any table's own region."""
+    page.set_viewport_size(size)
+    return page.locator("html, .scroll").evaluate_all(
+        "all => all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.ariaLabel ?? 'the page')"
+    )
 
 
-def test_every_page_is_accessible_and_fits_a_tablet(app, busy, visit, check_accessible):
+def test_every_page_is_accessible_and_fits_a_tablet_and_a_phone(app, busy, visit, check_accessible):
     page = visit(busy, role="coordinator")
     with app.test_request_context():
         paths = [
@@ -48,7 +54,9 @@ def test_every_page_is_accessible_and_fits_a_tablet(app, busy, visit, check_acce
     ]
     for path in pages:
         page.goto(path)
-        assert fits_a_tablet(page), path
+        assert not re.search(r"\s--[a-z]", page.get_by_role("main").inner_text()), path
+        for size in (PHONE, TABLET):
+            assert not set(scrolls_sideways(page, size)) - {"Fields"}, (path, size)
         check_accessible(page)
 
 

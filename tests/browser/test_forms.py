@@ -45,13 +45,3 @@ def test_a_coordinator_reaches_every_page_through_three_jobs(visit, tiny):
         "Results": ["Overview", "Report", "Export"],
         "Manage": ["Team", "Import", "Settings"],
     }
-
-
-def test_pairs_and_lists_fit_a_phone(visit, project):
-    for answer in ("match", "unsure"):
-        project.judge(project.next_task("kim"), answer, "A comment")
-    project.add_matcher(project.pool().head(50), name="few")
-    page = visit(project, role="coordinator", viewport={"width": 390, "height": 844})
-    for path in ("review", "records", "history", "adjudication", "team", "settings", "report/compare"):
-        assert page.goto(f"/projects/people/{path}").ok
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path

@@ -24,7 +24,7 @@ from reviewapp.domain import Label
 from reviewapp.review.records import candidate_lists
 from reviewapp.review.rounds import sampling_pool
 from reviewapp.sampling.rechecks import choose_rechecks
-from reviewapp.sampling.records import RecordDraws
+from reviewapp.sampling.records import Cohorts, RecordDraws
 from reviewapp.sampling.rounds import plan_round
 from reviewapp.sampling.weights import Design, weigh_labels
 from reviewapp.stats import tuning
@@ -125,11 +125,9 @@ class Run:
             self.as_pair[seen],
         )
         reviewed, sizes = np.array(self.reviewed), np.full(len(self.reviewed), len(arrays.codes))
-        records = (
-            RecordDraws(arrays.records, reviewed, sizes, arrays.codes, arrays.listed)
-            if self.reviewed
-            else None
-        )
+        everyone = Cohorts(np.zeros(arrays.records, np.int16), np.zeros(1, int))
+        known = arrays.codes, arrays.listed, arrays.candidate
+        records = RecordDraws(everyone, reviewed, sizes, *known) if self.reviewed else None
         design = Design(
             arrays.pool, self.rounds, arrays.candidate, ~np.ones_like(self.as_pair), records, arrays.widened
         )

@@ -10,7 +10,6 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Result, Select, String, bindparam, exists, func, select
 
 from reviewapp.domain import Answer, LinkType, RecordTask, TaskState
@@ -20,13 +19,14 @@ from reviewapp.review import judgements, record_answers
 from reviewapp.review.history import Page, fitting, page_of
 from reviewapp.review.loans import LARGEST_ID, PROJECT, REVIEWER, Loan, Loans, StaleAnswerError, live
 from reviewapp.review.records import beside_first, candidate_lists, kept_lately, pairable, partners, search
-from reviewapp.sampling.records import LISTED, RecordDraws
+from reviewapp.sampling.records import LISTED, Cohorts, RecordDraws
 from reviewapp.store.matchers import find_matcher, matcher_output
 from reviewapp.store.models import RecordTaskRow, SetAsideRow, now
-from reviewapp.store.pool import pool_codes
+from reviewapp.store.pool import Positions, pool_codes
 from reviewapp.store.records import blank, present, record, record_sample, register, sampled
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
+from reviewapp.store.updates import present_pairs, updates
 
 LIKELY = 20
 CLUSTER_SHOWN = 100
@@ -44,6 +44,12 @@ _TAKEN = select(RecordTaskRow.record).where(
     (RecordTaskRow.state == TaskState.ANSWERED)
     | (RecordTaskRow.state == TaskState.SKIPPED) & (RecordTaskRow.reviewer_id == REVIEWER)
     | live(RecordTaskRow),
+)
+_REVIEWS = (
+    select(RecordTaskRow.record, func.coalesce(RecordTaskRow.pool_size, LARGEST_ID))
+    .filter_by(project_id=PROJECT, matcher=None, state=TaskState.ANSWERED)
+    .where(_COUNTS)
+    .order_by(RecordTaskRow.id)
 )
 _IS_TAKEN = _TAKEN.where(RecordTaskRow.record == bindparam("record"))
 _TAKEN_WITH_PICKS = _TAKEN.add_columns(RecordTaskRow.state, RecordTaskRow.picked)
@@ -193,31 +199,33 @@ def check_listed(settings: Settings, numbers: Iterable[int], listed: Collection[
         raise NotAllowedError("This project has no search, so only the listed records can be picked.")
 
 
-def reviewed_records(tx: Transaction) -> NDArray[np.int64]:
+def reviewed_records(tx: Transaction) -> Positions:
     """The records that were drawn at random and reviewed."""
-    return np.array(sorted(_pool_sizes(tx)), dtype=np.int64)
+    return np.sort(random_reviews(tx)[0])
 
 
 def record_draws(tx: Transaction) -> RecordDraws | None:
-    if not (sizes := _pool_sizes(tx)):
+    records, pool_sizes = random_reviews(tx)
+    if not len(records):
         return None
     codes, listed = pool_codes(tx), candidate_lists(tx).listed
     listed = np.pad(listed, ((0, 0), (0, len(codes) - listed.shape[1])))
-    population = max(int(np.count_nonzero(reviewable(tx))), len(sizes))
-    records, part = np.array(list(sizes)), sampled(tx) if record_sample(tx) else None
-    return RecordDraws(population, records, np.array(list(sizes.values())), codes, listed, sampled=part)
+    ends = 1 if record_sample(tx) else 2
+    return RecordDraws(cohorts(tx), records, pool_sizes, codes, listed, present_pairs(tx), ends)
 
 
-def reviewable(tx: Transaction) -> NDArray[np.bool_]:
-    """The records that random reviews are drawn from."""
-    return ~blank(tx) & sampled(tx)
+def cohorts(tx: Transaction) -> Cohorts:
+    def build() -> Cohorts:
+        era = np.searchsorted([each.numbered for each in updates(tx)], np.arange(len(blank(tx))), "right")
+        starts = np.array([0, *(each.pool_size + 1 for each in updates(tx))])
+        return Cohorts(np.where(sampled(tx) & ~blank(tx), era, -1).astype(np.int16), starts)
+
+    return tx.cached("cohorts", ["records", "settings"], build)
 
 
-def _pool_sizes(tx: Transaction) -> dict[int, int]:
-    """By reviewed record, in the order of the reviews."""
-    done = select(RecordTaskRow.record, func.coalesce(RecordTaskRow.pool_size, LARGEST_ID))
-    done = done.filter_by(project_id=tx.project_id, matcher=None, state=TaskState.ANSWERED)
-    return dict(tx.connection.execute(done.where(_COUNTS).order_by(RecordTaskRow.id)).all())
+def random_reviews(tx: Transaction) -> Positions:
+    """A row of the reviewed records, in the order of the reviews, and one of the pool's size at each."""
+    return np.array(list(dict(tx.run(_REVIEWS).all()).items()), dtype=np.int64).reshape(-1, 2).T
 
 
 def _tasks(tx: Transaction) -> Select[*tuple[Any, ...]]:
@@ -237,9 +245,10 @@ def _choose(tx: Transaction, reviewer_id: int, matcher: str | None) -> tuple[int
         "record order", ["records"], lambda: np.random.default_rng(tx.project.seed).permutation(size)
     )
     if matcher is None:
-        taken = ~reviewable(tx)
-        taken[_spoken_for(tx, _TAKEN, reviewer_id, None).scalars().all()] = True
-        free = next((int(number) for number in order if not taken[number]), None)
+        cohort = cohorts(tx).of.copy()
+        cohort[_spoken_for(tx, _TAKEN, reviewer_id, None).scalars().all()] = -1
+        wanted = (each for each in cohorts(tx).most_owed(*random_reviews(tx)) if (cohort == each).any())
+        free = next((int(number) for each in wanted for number in order if cohort[number] == each), None)
         return None if free is None else (free, _likely_matches(tx, free))
     done, blocked = blank(tx).copy(), np.zeros(size, dtype=bool)
     for each in _spoken_for(tx, _TAKEN_WITH_PICKS, reviewer_id, matcher):

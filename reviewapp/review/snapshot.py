@@ -10,7 +10,7 @@ from reviewapp.domain import Label, TrainedOn
 from reviewapp.evaluation.training import Training
 from reviewapp.evaluation.truth import ProjectTruth
 from reviewapp.review.labels import pool_labels
-from reviewapp.review.record_reviews import record_draws, reviewed_records
+from reviewapp.review.record_reviews import cohorts, random_reviews, record_draws
 from reviewapp.review.rounds import sampling_pool, served_rounds
 from reviewapp.sampling.weights import Design, weigh_labels
 from reviewapp.stats.first_stage import brought_by
@@ -21,7 +21,7 @@ from reviewapp.store.matchers import Matcher
 from reviewapp.store.pool import pool_codes, proposed
 from reviewapp.store.records import record_sample, register, sampled
 from reviewapp.store.transaction import Transaction
-from reviewapp.store.updates import present_pairs, updates
+from reviewapp.store.updates import present_pairs
 
 _INPUTS = ["labels", "pool", "features", "matchers", "records", "settings"]
 
@@ -37,9 +37,17 @@ def labelled_sample(tx: Transaction) -> LabelledSample:
 
 def current_reviews(tx: Transaction) -> Positions:
     """The records that were reviewed since the last update, and so against all the present ones."""
-    if not updates(tx) or (draws := record_draws(tx)) is None:
-        return reviewed_records(tx)
-    return np.sort(draws.records[draws.pool_sizes > updates(tx)[-1].pool_size])
+    records, pool_sizes = random_reviews(tx)
+    current: Positions = records[pool_sizes >= cohorts(tx).starts[-1]]
+    return current
+
+
+def uniform_reviews(tx: Transaction) -> Positions:
+    """Of the `current_reviews`, the same share of each cohort: new records get more than that."""
+    records, sizes = current_reviews(tx), cohorts(tx).sizes
+    own = [records[cohorts(tx).of[records] == cohort] for cohort in range(len(sizes))]
+    share = len(own[sizes.argmax()]) / max(sizes.max(), 1)
+    return np.sort(np.concatenate([each[: round(share * n)] for each, n in zip(own, sizes, strict=True)]))
 
 
 def votes(tx: Transaction) -> Votes | None:
@@ -68,13 +76,17 @@ def training_of(tx: Transaction, matcher: Matcher | None, declared: TrainedOn | 
 
 def _weigh(tx: Transaction, labels: Labels) -> LabelledSample:
     state, records = pool_labels(tx), record_draws(tx)
-    if records and updates(tx):
-        records = replace(records, updates=[(u.pool_size, u.numbered, u.population) for u in updates(tx)])
     if len(state.lapsed):  # Their draws were made, and gave every other pair its chance.
         labels = labels.copy()
         labels[state.lapsed] = Label.UNSURE
     design = Design(
-        sampling_pool(tx), served_rounds(tx), proposed(tx), state.hand_picked, records, tx.project.widened
+        sampling_pool(tx),
+        served_rounds(tx),
+        proposed(tx),
+        state.hand_picked,
+        records,
+        tx.project.widened,
+        tx.settings.search,
     )
     sample, part = weigh_labels(design, labels, votes(tx)), record_sample(tx)
     if part is None:
@@ -106,7 +118,7 @@ def _build(tx: Transaction) -> ProjectTruth:
         proposed=proposed(tx)[kept],
         train=state.train[kept],
         split=state.split - np.searchsorted(np.flatnonzero(~is_present), state.split),
-        reviewed_records=current_reviews(tx),
+        reviewed_records=uniform_reviews(tx),
         name=tx.project.name,
         targets=tx.settings.targets,
         simulated=tx.project.simulated,

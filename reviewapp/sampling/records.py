@@ -1,6 +1,5 @@
 """Record reviews as draws of the pairs that they list."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,66 +42,74 @@ class CandidateLists:
 
 
 @dataclass(frozen=True, eq=False)
+class Cohorts:
+    """The records that reviews are drawn from: the first ones, and those that each update brought."""
+
+    of: NDArray[np.int16]  # By record; -1 for one that is gone, blank, or only the partner of a sampled one.
+    starts: Positions  # By cohort: the least pool size of a review that was made after it came.
+
+    @cached_property
+    def sizes(self) -> Positions:
+        return np.bincount(self.of + 1, minlength=len(self.starts) + 1)[1:]
+
+    def shares(self, records: Positions, pool_sizes: Positions, since: Positions) -> Floats:
+        """Of each cohort, the share reviewed while the pool had at least each size. A last row has zeros."""
+        own = (np.sort(pool_sizes[self.of[records] == cohort]) for cohort in range(len(self.starts)))
+        counts = np.array([len(sizes) - np.searchsorted(sizes, since) for sizes in own])
+        return np.pad(counts / np.maximum(self.sizes, 1)[:, None], ((0, 1), (0, 0)))
+
+    def most_owed(self, records: Positions, pool_sizes: Positions) -> Positions:
+        """The cohorts, from the one whose pairs with the first records have had the least chance."""
+        shares = self.shares(records, pool_sizes, self.starts)
+        return np.argsort(shares.diagonal() + shares[0], kind="stable")
+
+
+@dataclass(frozen=True, eq=False)
 class RecordDraws:
-    """The records that were drawn uniformly from `population` and reviewed, and the pool's size at each.
+    """The records that were reviewed, each drawn uniformly from its cohort, and the pool's size at each.
 
     `listed` has a row for the left and for the right record of the pool's pairs: whether a review of that
     record lists the pair. Only those count as drawn, since a reviewer need not search for others.
     """
 
-    population: int
+    cohorts: Cohorts
     records: Positions
     pool_sizes: Positions
     codes: Codes
     listed: Mask
-    # As they stood before each update of the records: the pool's size, the records numbered, the population.
-    updates: Sequence[tuple[int, int, int]] = ()
-    sampled: Mask | None = None  # By record, if the others are only partners, which are never reviewed.
-
-    @cached_property
-    def _at_the_time(self) -> tuple[Positions, Floats]:
-        """For each review: how many records had numbers, and the chance that each had of being drawn."""
-        pools, numbered, populations = np.array([*self.updates, (0, 2**31, self.population)]).T
-        era = np.searchsorted(pools[:-1], self.pool_sizes)
-        return numbered[era], 1 / populations[era]
+    present: Mask  # False for the pairs of records that have changed or gone.
+    ends: int = 2  # Of most pairs, that can be reviewed.
 
     @property
     def weight(self) -> float:
-        """One over the probability that either record of a pair is reviewed."""
-        return float(_weights(self._at_the_time[1].sum(), 2 if self.sampled is None else 1))
+        """One over the probability that either record of a usual pair is reviewed."""
+        share = np.count_nonzero(self.cohorts.of[self.records] >= 0) / max(self.cohorts.sizes.sum(), 1)
+        return float(_weights(np.full(self.ends, share)))
 
     def weights(self, positions: Positions) -> Floats:
         """The `weight` of each of some pairs, by the reviews made since both its records were there."""
-        numbered, chances = self._at_the_time
-        order = np.argsort(numbered)
-        since = np.searchsorted(numbered[order], decode(self.codes[positions])[1], side="right")
-        return _weights(
-            _sums_from(chances[order])[since], self._reviewable(self.codes[positions]).sum(axis=0)
-        )
-
-    def _reviewable(self, codes: Codes) -> Mask:
-        """A row for the left and for the right records."""
-        return np.ones((2, 1), bool) if self.sampled is None else self.sampled[np.stack(decode(codes))]
+        cohorts = self.cohorts.of[np.stack(decode(self.codes[positions]))]
+        shares = self.cohorts.shares(self.records, self.pool_sizes, self.cohorts.starts)
+        return _weights(shares[cohorts, cohorts.max(axis=0)])
 
     @cached_property
     def hazard(self) -> Floats:
         """By position, as `rounds.exposure` gives it for pairs that are drawn one by one."""
-        order = np.argsort(self.pool_sizes)
-        ends = self.pool_sizes[order].clip(max=len(self.codes))
-        shares = _sums_from(self._at_the_time[1][order])
+        sizes = np.unique(np.append(self.pool_sizes.clip(max=len(self.codes)), len(self.codes)))
+        shares = self.cohorts.shares(self.records, self.pool_sizes, sizes)
         each = -np.log1p(-shares.clip(max=1 - 1e-12)).astype(np.float32)
-        since_joining = np.repeat(each, np.diff(ends, prepend=0, append=len(self.codes)))
-        listing = self.listed & self._reviewable(self.codes)
-        hazard: Floats = since_joining * listing.sum(axis=0, dtype=np.int8)
+        joined = np.repeat(np.arange(len(sizes)), np.diff(sizes, prepend=0))
+        left, right = (each[self.cohorts.of[side], joined] for side in decode(self.codes))
+        hazard: Floats = left * self.listed[0] + right * self.listed[1]
         return hazard
 
     def are_searched(self, chance: Floats, labels: Labels, drawn: Mask) -> bool:
         """False once most reviews that left a likely match unlisted have come back without it."""
-        likely = np.flatnonzero((chance > 0.5) & ~drawn)
+        likely = np.flatnonzero((chance > 0.5) & ~drawn & self.present)
         reviews = self.reviews_of(likely)[0]
-        is_found = labels[likely] != Label.UNSEEN
-        tested = np.bincount(reviews[reviews >= 0])
-        found = np.bincount(reviews[reviews >= 0], is_found[reviews >= 0])[tested > 0] / tested[tested > 0]
+        was_there = (reviews >= 0) & (likely < self.pool_sizes[reviews])
+        _, units, sizes = np.unique(reviews[was_there], return_inverse=True, return_counts=True)
+        found = np.bincount(units, labels[likely[was_there]] != Label.UNSEEN) / sizes
         return bool(2 * found.sum() + tuning.TRUSTED_SEARCHES >= len(found))
 
     def reviews_of(self, positions: Positions) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
@@ -115,12 +122,8 @@ class RecordDraws:
         return reviews.max(axis=0), np.where(listing, reviews, -1).max(axis=0)
 
 
-def _sums_from(values: Floats) -> Floats:
-    return np.append(values[::-1].cumsum()[::-1], 0)
-
-
-def _weights(shares: Floats, ends: Positions | int) -> Floats:
-    """0 where no record has had a chance."""
-    either = 1 - (1 - np.minimum(shares, 1)) ** ends
+def _weights(shares: Floats) -> Floats:
+    """From a row of chances for each end. 0 where neither has had one."""
+    either = 1 - (1 - shares).prod(axis=0)
     weights: Floats = (either > 0) / np.maximum(either, 1e-20)
     return weights

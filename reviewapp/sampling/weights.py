@@ -28,6 +28,7 @@ class Design:
     hand_picked: Mask  # First labelled by an import, a ruling or a cluster review.
     records: RecordDraws | None = None
     widened: bool = True
+    can_search: bool = True
 
 
 def weigh_labels(design: Design, labels: Labels, votes: Votes | None = None) -> LabelledSample:
@@ -47,7 +48,8 @@ def weigh_labels(design: Design, labels: Labels, votes: Votes | None = None) -> 
         review[seen] = np.where(design.hand_picked[seen], -1, listing)
         drawn |= review >= 0
     chance, wrong, rate = _believe(design, labels, votes, drawn, review)
-    record_weight = records.weight if records and records.are_searched(chance, labels, drawn) else 0
+    is_searched = records and design.can_search and records.are_searched(chance, labels, drawn)
+    record_weight = records.weight if records and is_searched else 0
     if records and record_weight:
         reached = drawn | (hazard * record_weight > LEAST_REACH)
         found = ~reached[seen] & (labels[seen] == Label.MATCH)

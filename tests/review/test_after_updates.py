@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.review.test_one_queue import work
+
 
 def keys(frame):
     return {frozenset(pair) for pair in zip(frame.id_l, frame.id_r, strict=True)}
@@ -57,3 +59,11 @@ def test_earlier_draws_of_pairs_and_records_keep_their_chances(project, people):
     before = chances()
     project.update({"people": pd.concat([people, people.assign(id=people["id"] + "-new")])})
     assert np.median(chances()[before > 0] / before[before > 0]) == pytest.approx(1, abs=0.01)
+
+
+def test_pairs_that_came_or_went_after_a_review_do_not_count_against_its_search(project, people):
+    work(project, people, 140)
+    later = people.copy()
+    later.loc[::3, "city"] = "Elsewhere"
+    project.update({"people": later})
+    assert project.score().assessment.sees_all_matches

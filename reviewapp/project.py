@@ -16,7 +16,6 @@ from reviewapp.domain import (
     Field,
     LinkType,
     Progress,
-    RecordKey,
     RecordTask,
     Split,
     Task,
@@ -61,6 +60,8 @@ from reviewapp.tables.reading import TableInput
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from reviewapp.importing.erasing import Erasure, Keys
 
 
 class Project:
@@ -357,10 +358,23 @@ class Project:
             copy.answer_from(self.oracle(truth, **options), labels)
             return copy.status()
 
+    def preview_erasure(self, keys: Keys) -> Erasure:
+        """The records that `erase` would erase, and what would go with them."""
+        from reviewapp.importing.erasing import preview
+
+        return preview(self._store, keys)
+
+    def erase(self, keys: Keys) -> int:
+        """Removes records, by (source, id), for good, and returns how many. Their labels stop counting.
+
+        An `UnfinishedError` says that they are erased, but not yet out of the database's files.
+        """
+        from reviewapp.importing.erasing import erase
+
+        return erase(self._store, keys)
+
     def erase_record(self, source: str, id: str) -> None:
-        """Removes a record's values from the database for good. Its id and labels stay."""
-        imports.finish(self._store)  # Its comments may quote the record.
-        erasing.erase_record(self._store, RecordKey(source, str(id)))
+        self.erase([(source, id)])
 
     def delete(self) -> None:
         """Removes the project, with its records and labels, for good."""

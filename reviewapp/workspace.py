@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -23,6 +24,7 @@ from reviewapp.store.copying import copy_workspace
 from reviewapp.store.database import Database
 from reviewapp.store.jobs import Jobs
 from reviewapp.store.models import ProjectRow, TaskRow, now
+from reviewapp.store.purging import UnfinishedError, purge
 from reviewapp.store.schema import is_made, migrate
 from reviewapp.store.transaction import LOCAL_ACTOR, Cache, ProjectStore
 from reviewapp.store.uploads import Uploads
@@ -62,6 +64,8 @@ class Workspace:
         self.existed = is_made(self._unopened)
         if self.existed:
             _ = self._database  # Migrates an older one now, and refuses a newer one.
+            if problem := self.finish_erasing():
+                logging.getLogger("reviewapp").warning(problem)
         elif not create:
             raise NotFoundError(
                 f"There is no workspace at {self.location}. Name its folder with --instance, or make one "
@@ -182,6 +186,14 @@ class Workspace:
         with self._database.read() as connection:
             latest = connection.scalar(select(TaskRow.changed_at).order_by(TaskRow.id.desc()).limit(1))
         return latest is not None and now() - latest < timedelta(minutes=1)
+
+    def finish_erasing(self) -> str | None:
+        """Finishes any erasure or deletion that could not be, or says what is still in its way."""
+        try:
+            purge(self._database, wait=False)
+        except UnfinishedError as error:
+            return str(error)
+        return None
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole workspace to one new SQLite file, while people go on reviewing."""

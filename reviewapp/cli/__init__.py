@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from reviewapp.cli import export, projects, scoring, serving, updating, users
+from reviewapp.cli import erasing, export, projects, scoring, serving, updating, users
 from reviewapp.cli.common import printable
 from reviewapp.errors import ReviewAppError
 
@@ -55,6 +55,7 @@ for command in (
     projects.remove_matcher,
     projects.import_labels,
     projects.withdraw_import,
+    erasing.erase,
     projects.configure,
     projects.status,
     projects.simulate,

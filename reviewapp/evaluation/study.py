@@ -36,7 +36,7 @@ class LinkedGroup:
 
     @property
     def rate(self) -> float:
-        return self.linked / self.records
+        return self.linked / max(self.records, 1)
 
     @property
     def standardised_difference(self) -> float | None:

@@ -18,6 +18,7 @@ from reviewapp.formats import tools
 from reviewapp.review.imports import whole_labels
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.snapshot import project_truth
+from reviewapp.store.records import erased
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.tables.writing import dump_table, kind_of, replacing
 
@@ -113,13 +114,18 @@ def _write(
         return f"the clusters of {counted(len(table), 'record')}", notes
     if format == "history":
         dump_table(table := pairs.history(tx, values=values), file, kind)
-        return counted(len(table), "judgement"), []
+        return counted(len(table), "judgement"), ["It leaves out the pairs of erased records."] * bool(
+            erased(tx).any()
+        )
     if format == "links":
         dump_table(table := pairs.links(tx, values=values), file, kind)
         return counted(len(table), "link"), _result_notes(tx)
     positions = pairs.labelled_positions(tx, split)
     if format == "splink-training":
         positions = positions[project_truth(tx).labels[positions] == Label.MATCH]
+    blanks = 0
+    if FORMATS[format].for_training:
+        blanks = len(positions) - len(positions := pairs.with_values(tx, positions))
     labelled = pairs.labelled_pairs(tx, positions)
     if format in _TOOL_TABLES:
         table = _TOOL_TABLES[format](labelled, pairs.project_records(tx, id_column))
@@ -133,6 +139,7 @@ def _write(
     else:
         dump_table(pairs.truth_pairs(tx, split, values=values), file, kind)
     notes = _contradiction_notes(tx) if format == "frozen" else _label_notes(tx)
+    notes += [f"It leaves out {counted(blanks, 'pair')} in which a record has no values."] * bool(blanks)
     return counted(len(labelled.labels), "label"), notes + _tool_notes(tx, format, split, labelled)
 
 

@@ -9,13 +9,14 @@ from reviewapp.domain import DESIGN_COLUMNS, Split
 from reviewapp.evaluation.training import TRAIN_SHARE
 from reviewapp.exporting.result import final_links
 from reviewapp.formats.tools import ExportedRecords, LabelledPairs, Numbers
+from reviewapp.keys.presence import both
 from reviewapp.keys.register import Register
 from reviewapp.review.history import history_table
 from reviewapp.review.snapshot import project_truth
 from reviewapp.stats.calibration import export_columns
 from reviewapp.stats.pairs import decode
 from reviewapp.store.pool import Positions, pool_codes
-from reviewapp.store.records import fields_table, present, register, sources, whole_register
+from reviewapp.store.records import erased, fields_table, present, register, sources, whole_register
 from reviewapp.store.transaction import Transaction
 from reviewapp.store.updates import present_pairs
 
@@ -30,7 +31,7 @@ def present_records(tx: Transaction, id_column: str) -> ExportedRecords:
     """Numbered afresh, in the order of their files."""
     from reviewapp.similarity.fields import unify
 
-    fields, given = tx.settings.fields, sources(tx)
+    fields, given = tx.settings.fields, sources(tx, with_gaps=False)
     return ExportedRecords(
         Register.of(given), unify([each.fields for each in given], fields), id_column, fields
     )
@@ -40,6 +41,14 @@ def labelled_positions(tx: Transaction, split: Split | None) -> Positions:
     """In the pool of `project_truth`."""
     truth = project_truth(tx)
     return np.flatnonzero((truth.labels >= 0) & (split is None or truth.train == (split is Split.TRAIN)))
+
+
+def with_values(tx: Transaction, positions: Positions) -> Positions:
+    """Those of the pairs whose records both have a value. A blank one would teach a matcher nonsense."""
+    has_value = np.zeros(len(register(tx)), dtype=bool)
+    for column in project_records(tx).values.columns:
+        has_value |= np.asarray(column.is_valid())
+    return positions[both(has_value, project_truth(tx).pool[positions])]
 
 
 def labelled_pairs(tx: Transaction, positions: Positions) -> LabelledPairs:
@@ -70,6 +79,7 @@ def truth_pairs(tx: Transaction, split: Split | None, *, values: bool = False) -
 
 def history(tx: Transaction, *, values: bool) -> pa.Table:
     table = history_table(tx)
+    table = table.filter(~erased(tx)[table["left"].to_numpy()] & ~erased(tx)[table["right"].to_numpy()])
     details = {name: table[name] for name in table.column_names if name not in ("left", "right")}
     left, right = table["left"].to_numpy(), table["right"].to_numpy()
     details["standing"] = np.asarray(table["standing"]) & present(tx)[left] & present(tx)[right]

@@ -78,7 +78,7 @@ def number_labels(links: Pairs | Clusters, records: Register, link_type: LinkTyp
         one, other = number_rows(links, records)
         known = (one >= 0) & (other >= 0)  # The others are an error, unless the user said to leave them out.
         kept = known & np.asarray(links.history["answer"].is_valid())
-        notes = links.notes + (() if known.all() else (left_out_note(links.origin, known),))
+        notes = links.notes + (() if known.all() else (left_out_note(links.origin, (one, other)),))
         labelled = Labelled(encode(one, other)[kept], _checked_history(links.history.filter(kept)), notes)
     else:
         labelled = _from_set(number_links(links, records), records, link_type, pool)

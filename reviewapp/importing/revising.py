@@ -16,12 +16,20 @@ import pyarrow.compute as pc
 from reviewapp.domain import Field
 from reviewapp.errors import InputError
 from reviewapp.formats.adapters import tool_columns
+from reviewapp.keys.erased import ErasedKeys
 from reviewapp.keys.inputs import Source
 from reviewapp.keys.presence import Mask, Numbers, without_keys
 from reviewapp.keys.register import Register
 from reviewapp.similarity.fields import align_fields, unify
 from reviewapp.similarity.text import is_list
-from reviewapp.store.records import SourceInfo, in_file_order, source_infos, stored_source, versions
+from reviewapp.store.records import (
+    SourceInfo,
+    erased_keys,
+    in_file_order,
+    source_infos,
+    stored_source,
+    versions,
+)
 from reviewapp.store.transaction import Transaction
 
 T = TypeVar("T")
@@ -49,13 +57,22 @@ class Revision:
     origins: Numbers
     successors: Numbers  # For each earlier number, the record that now has its key, or else itself.
     changes: dict[int, Change]  # By the index of each source that was given.
+    erased: ErasedKeys
 
     @classmethod
     def of(cls, tx: Transaction) -> "Revision":
         infos, (rows, origins) = source_infos(tx), versions(tx)
         stored = [stored_source(tx, index) for index in range(len(infos))]
         return cls(
-            stored, infos, tx.project.growth, tx.settings.fields, rows, origins, np.arange(len(rows)), {}
+            stored,
+            infos,
+            tx.project.growth,
+            tx.settings.fields,
+            rows,
+            origins,
+            np.arange(len(rows)),
+            {},
+            erased_keys(tx),
         )
 
     @cached_property
@@ -64,14 +81,16 @@ class Revision:
 
     @cached_property
     def register(self) -> Register:
-        return without_keys(Register.of(self.stored, self.growth), self.present)
+        return without_keys(Register.of(self.stored, self.growth, erased=self.erased), self.present)
 
     @property
     def sources(self) -> list[Source]:
         """For reading a matcher's output that was made from the same files."""
         return [
             in_file_order(
-                replace(each, fields=each.fields.select(info.columns)), self.rows[self.register.source == at]
+                replace(each, fields=each.fields.select(info.columns)),
+                self.rows[self.register.source == at],
+                info.erased_rows,
             )
             for at, (each, info) in enumerate(zip(self.stored, self.infos, strict=True))
         ]
@@ -112,6 +131,8 @@ class Revision:
                 f"The new records of {old.name} have no column {missing[0]!r}. Add it, or take it out of "
                 "the fields in Settings."
             )
+        is_erased = self.erased.among(index, given.ids)
+        given = replace(given, ids=given.ids.filter(~is_erased), fields=given.fields.filter(~is_erased))
         had, size = old.fields.column_names, len(old.ids)
         columns = [
             Field(n, (n if n in had else None, n if n in has else None)) for n in dict.fromkeys(had + has)
@@ -133,13 +154,17 @@ class Revision:
         numbers = np.append(numbers, len(self.rows) + np.arange(len(added)))
         rows = np.append(self.rows, added)
         rows[numbers] = -1
-        rows[numbers[holder]] = np.arange(len(holder))
+        rows[numbers[holder]] = np.flatnonzero(~is_erased)
         earlier, later = numbers[:size][listed], numbers[holder[given_row[listed]]]
         origins, successors = np.append(self.origins, numbers[size:]), self.successors.copy()
         origins[later], successors[earlier] = origins[earlier], later
 
         # Hidden values of a record that stays are the new ones.
-        latest = np.where(rows[numbers] >= 0, size + rows[numbers], np.arange(len(numbers)))
+        latest = np.where(
+            rows[numbers] >= 0,
+            size + np.cumsum(np.append(0, ~is_erased))[rows[numbers]],
+            np.arange(len(numbers)),
+        )
         values = pa.table(
             {
                 name: pa.chunked_array(
@@ -156,15 +181,17 @@ class Revision:
         stay, kept = int(was_present[listed].sum()), int(was_present[same].sum())
         extra = [name for name in has if name not in had]
         change = Change(old.name, len(holder) - stay, stay - kept, int(was_present.sum()) - stay, kept, extra)
+        info = replace(info, size=len(holder), hidden=[*info.hidden, *extra])
         return Revision(
             _with(self.stored, index, Source(old.name, ids, values)),
-            _with(self.infos, index, replace(info, size=len(holder), hidden=[*info.hidden, *extra])),
+            _with(self.infos, index, replace(info, erased_rows=np.flatnonzero(is_erased).tolist())),
             [*self.growth, [index, len(added)]] if len(added) else self.growth,
             self.fields,
             rows,
             origins,
             successors,
             self.changes | {index: change},
+            self.erased,
         )
 
 

@@ -189,6 +189,8 @@ def _describe(tx: Transaction, draft: _Draft) -> list[str]:
         name = change.source + " (a new source)" * (index >= len(tx.project.sources))
         counts = (f"{getattr(change, kind):,} {kind}" for kind in ("new", "changed", "gone", "unchanged"))
         notes.append(f"{name}: {', '.join(counts)}.")
+        if left_out := len(revision.infos[index].erased_rows):
+            notes.append(f"Left out of {change.source}: {counted(left_out, 'erased record')}.")
         if change.hidden:
             notes.append(f"Hidden from reviewers in {change.source}: {', '.join(change.hidden)}.")
     labelled = pool_codes(tx)[pool_labels(tx).labels >= 0]
@@ -297,11 +299,11 @@ def _hand_over(tx: Transaction, draft: _Draft, entry: Update) -> None:
             list_matcher(tx, matcher)
     list_update(tx, entry)
     cut_short(tx, gently=not tx.settings.active_band)
-    _withdraw_work(tx, revision.present)
+    withdraw_work(tx, revision.present)
     tx.audit("records updated", f"{entry.new:,} new, {entry.changed:,} changed, {entry.gone:,} gone")
 
 
-def _withdraw_work(tx: Transaction, is_present: Mask) -> None:
+def withdraw_work(tx: Transaction, is_present: Mask) -> None:
     """Settles the pairs that have gone or come back, and ends the loans of what has gone."""
     pairs = select(PairRow.id, PairRow.left_record, PairRow.right_record, PairRow.status == Status.STALE)
     rows = tx.connection.execute(pairs.filter_by(project_id=tx.project_id))

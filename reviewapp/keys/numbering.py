@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from reviewapp.domain import counted
 from reviewapp.errors import InputError, Remedy
 from reviewapp.keys.inputs import Clusters, Keys, Pairs
-from reviewapp.keys.known import left_out_note
+from reviewapp.keys.known import ERASED, UNKNOWN, left_out_note
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import EXAMPLES, ClusterSet, PairSet, cluster_set, pair_set
 from reviewapp.keys.sources import Members, Placement, place
-from reviewapp.keys.vocabulary import Coded, Vocabulary, code_files
+from reviewapp.keys.vocabulary import Coded, Vocabulary, code_files, seen
 from reviewapp.stats.clusters import Integers
 from reviewapp.tables.options import row_remedies
 from reviewapp.tables.values import RESPELLED_NUMBER, matches
@@ -39,7 +39,7 @@ def with_sampled_end(links: Pairs | Clusters, register: Register) -> tuple[Pairs
     vocabulary, (file,) = code_files([links], register.ids)
     sides, notes = number_coded(file, vocabulary, register)
     if not (known := _known(sides)).all():
-        notes += (left_out_note(links.origin, known),)
+        notes += (left_out_note(links.origin, sides),)
     kept = known & (register.sampled[sides[0]] | register.sampled[sides[-1]])
     if isinstance(links, Clusters):
         kept = known & np.isin(links.codes, links.codes[kept])
@@ -54,12 +54,15 @@ def with_sampled_end(links: Pairs | Clusters, register: Register) -> tuple[Pairs
 def number_coded(
     file: Coded, vocabulary: Vocabulary, register: Register
 ) -> tuple[list[Integers], tuple[str, ...]]:
-    """Record numbers side by side, and notes. With the option `known_only`, an unknown key is -1."""
-    numbers = np.full((len(register.names), len(vocabulary.ids)), -1, dtype=np.int32)
+    """Record numbers side by side, and notes. A key can be `ERASED` or, with `known_only`, `UNKNOWN`."""
+    numbers = np.full((len(register.names), len(vocabulary.ids)), UNKNOWN, dtype=np.int32)
     numbers[register.source, vocabulary.of_records] = np.arange(len(register))
-    placement = place(file, Members(register.names, numbers >= 0, complete=True))
+    for source, own in enumerate(numbers if register.erased.digests else ()):
+        words = np.flatnonzero((own == UNKNOWN) & seen(file.words, len(own)))
+        own[words[register.erased.among(source, vocabulary.ids.take(words))]] = ERASED
+    placement = place(file, Members(register.names, numbers != UNKNOWN, complete=True))
     sides: list[Integers] = [numbers[at] for at in zip(placement.sources, file.words, strict=True)]
-    known = _known(sides)
+    known = (sides[0] != UNKNOWN) & (sides[-1] != UNKNOWN)
     if not known.all() and not (known.any() and file.links.file.told.get("known_only")):
         raise _unknown_keys(file, placement, sides, vocabulary, register)
     return sides, placement.notes
@@ -70,8 +73,8 @@ def to_set(
 ) -> PairSet | ClusterSet:
     links = file.links
     if not (known := _known(sides)).all():
+        notes += (left_out_note(links.origin, sides),)
         links, sides = links.where(known), [side[known] for side in sides]
-        notes += (left_out_note(links.origin, known),)
     links = replace(links, notes=links.notes + notes)
     if isinstance(links, Pairs):
         return pair_set(links, sides[0], sides[1], register)
@@ -86,7 +89,7 @@ def _unknown_keys(
     file: Coded, placement: Placement, sides: list[Integers], vocabulary: Vocabulary, register: Register
 ) -> InputError:
     keys = [
-        (source[numbers < 0].astype(np.int64) << 32) | words[numbers < 0]
+        (source[numbers == UNKNOWN].astype(np.int64) << 32) | words[numbers == UNKNOWN]
         for source, words, numbers in zip(placement.sources, file.words, sides, strict=True)
     ]
     unknown = np.unique(np.concatenate(keys))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import LinkType, RecordKey
 from reviewapp.errors import NotFoundError
+from reviewapp.keys.erased import NONE_ERASED, ErasedKeys
 from reviewapp.keys.inputs import Source
 from reviewapp.keys.sample import RecordSample
 from reviewapp.stats.clusters import Integers
@@ -34,14 +35,21 @@ class Register:
     ids: pa.ChunkedArray
     growth: Growth = ()
     sample: RecordSample | None = None  # None if these are all the records.
+    erased: ErasedKeys = NONE_ERASED
 
     @classmethod
-    def of(cls, sources: Sequence[Source], growth: Growth = (), sample: RecordSample | None = None) -> Self:
+    def of(
+        cls,
+        sources: Sequence[Source],
+        growth: Growth = (),
+        sample: RecordSample | None = None,
+        erased: ErasedKeys = NONE_ERASED,
+    ) -> Self:
         chunks = [chunk.cast(pa.string()) for source in sources for chunk in source.ids.chunks]
         names = tuple(source.name for source in sources)
         sizes = tuple(len(source.ids) for source in sources)
         stacked = cls(names, sizes, pa.chunked_array(chunks, pa.string()), growth)
-        return cls(names, sizes, stacked.by_number(stacked.ids), growth, sample)
+        return cls(names, sizes, stacked.by_number(stacked.ids), growth, sample, erased)
 
     def __len__(self) -> int:
         return len(self.ids)

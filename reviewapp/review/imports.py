@@ -87,7 +87,7 @@ def finish(store: ProjectStore) -> None:
     while True:
         with _one_batch_at_a_time:
             with store.read() as tx:
-                if not tx.run(_UNFINISHED).first():
+                if is_whole(tx):
                     return
             try:
                 with store.write() as tx:
@@ -107,10 +107,14 @@ def whole_labels(store: ProjectStore) -> Iterator[Transaction]:
     """A read in which each import is whole or absent."""
     while True:
         with store.read() as tx:
-            if not tx.run(_UNFINISHED).first():
+            if is_whole(tx):
                 yield tx
                 return
         finish(store)
+
+
+def is_whole(tx: Transaction) -> bool:
+    return not tx.run(_UNFINISHED).first()
 
 
 def find(tx: Transaction, number: int) -> Import:

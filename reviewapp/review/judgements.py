@@ -12,7 +12,8 @@ from reviewapp.domain import Answer, ImportState, Kind, TaskState
 from reviewapp.errors import InputError
 from reviewapp.review.labels import IDS, IS_RULING, IS_VOTE, batches, settle
 from reviewapp.review.resolving import RULINGS
-from reviewapp.store.models import ImportRow, JudgementRow, RecordTaskRow, TaskRow, now
+from reviewapp.store.models import ImportRow, JudgementRow, PairRow, RecordTaskRow, TaskRow, now
+from reviewapp.store.records import erased
 from reviewapp.store.transaction import Transaction
 
 COMMENT_LIMIT = 2000
@@ -92,12 +93,23 @@ def append(tx: Transaction, judgements: Sequence[NewJudgement]) -> None:
     for reviewer, pairs in pairs_of.items():
         for ids in batches(pairs):
             tx.run(_RETIRE_VOTE if reviewer else _RETIRE_RULING, ids=ids, reviewer=reviewer)
+    mute = on_erased(tx, [each.pair_id for each in judgements if each.comment])
     rows = [
         {**vars(each), "project_id": tx.project_id, "standing": latest.get(seat(each)) is each}
+        | ({"comment": None} if each.pair_id in mute else {})
         for each in judgements
     ]
     tx.connection.execute(_APPEND, rows)
     settle(tx, list({each.pair_id for each in judgements}))
+
+
+def on_erased(tx: Transaction, pair_ids: Sequence[int]) -> set[int]:
+    """The pairs that have an erased record. They take no comment, since it may quote that record."""
+    if not pair_ids or not erased(tx).any():
+        return set()
+    ends = select(PairRow.id, PairRow.left_record, PairRow.right_record).where(PairRow.id.in_(IDS))
+    rows = (row for ids in batches(pair_ids) for row in tx.run(ends, ids=ids).all())
+    return {pair for pair, *numbers in rows if erased(tx)[numbers].any()}
 
 
 def take_back(tx: Transaction, votes: Collection[Vote], *, restore: bool = True) -> None:

@@ -10,7 +10,7 @@ from reviewapp.domain import Answer, Kind, RecordTask, Task
 from reviewapp.errors import ReviewAppError
 from reviewapp.review import tickets
 from reviewapp.review.history import Pace, pace_of
-from reviewapp.review.judgements import checked_comment
+from reviewapp.review.judgements import checked_comment, on_erased
 from reviewapp.review.loans import Loan
 from reviewapp.review.pair_loans import PairLoans
 from reviewapp.review.planning import open_round
@@ -130,9 +130,10 @@ class Queue:
     ) -> Task | RecordTask | None:
         def skip(tx: Transaction) -> None:
             loans, task_id = _by_ticket(PairLoans.writing(tx, reviewer), ticket)
-            loans.skip(
-                task_id, **({"draft": checked_comment(comment)} if isinstance(loans, PairLoans) else {})
-            )
+            if isinstance(loans, PairLoans) and not on_erased(tx, [loans.get(task_id).pair_id]):
+                loans.skip(task_id, draft=checked_comment(comment))
+            else:
+                loans.skip(task_id)
 
         return self._then_next(reviewer, records, skip)
 

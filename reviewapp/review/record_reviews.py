@@ -23,7 +23,7 @@ from reviewapp.sampling.records import LISTED, Cohorts, RecordDraws
 from reviewapp.store.matchers import find_matcher, matcher_output
 from reviewapp.store.models import RecordTaskRow, SetAsideRow, now
 from reviewapp.store.pool import Positions, pool_codes
-from reviewapp.store.records import blank, present, record, record_sample, register, sampled
+from reviewapp.store.records import blank, erased, present, record, record_sample, register, sampled
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.updates import present_pairs, updates
@@ -78,10 +78,12 @@ class RecordLoans(Loans):
         loan = self.get(task_id)
         chosen = _checked_picks(self.tx, loan.record, picked)
         listed, before, _ = self._listing(loan)
-        check_listed(self.tx.settings, chosen, listed)
+        check_listed(self.tx.settings, chosen, [*listed, *loan.shown])
         if seen is not None and set(before) - {*seen, *chosen}:
             raise StaleAnswerError("You have given this record a match elsewhere since this page was opened.")
         others = [number for number in listed if number not in chosen]
+        if erased(self.tx)[[loan.record, *loan.shown, *chosen]].any():  # The comment may quote that record.
+            comment = None
         record_answers.store(self.tx, loan, chosen, others, judgements.checked_comment(comment))
         self.mark_answered(loan, picked=chosen)
         self.tx.stamp_labels()

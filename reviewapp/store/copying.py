@@ -27,7 +27,7 @@ def copy_project(reading: Connection, project_id: int) -> Database:
         _copy_rows(reading, writing, "users")
         _copy_rows(reading, writing, "projects", ProjectRow.id == project_id)
         for table in Base.metadata.sorted_tables:
-            if "project_id" in table.c:
+            if "project_id" in table.c and table.name not in ("uploads", "jobs"):
                 _copy_rows(reading, writing, table.name, table.c.project_id == project_id)
         its_parts = select(PartRow.id).filter_by(project_id=project_id)
         _copy_rows(reading, writing, "part_data", PartDataRow.part_id.in_(its_parts))

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -135,17 +135,23 @@ class Database:
             with suppress(OSError):
                 partial.unlink()
 
-    def purge(self) -> None:
-        """Removes from the files what deleted rows left behind."""
-        with self._turn(None), self._explaining_failures(), self.engine.connect() as connection:
+    @contextmanager
+    def unwrapped(self, patience: float) -> Iterator[Connection]:
+        """A connection in no transaction, as VACUUM needs. It waits `patience` seconds for each lock."""
+        turn = self._turn(None) if self.is_sqlite else nullcontext()
+        setting, usual = (
+            ("PRAGMA busy_timeout", LOCK_WAIT_SECONDS * 1000)
+            if self.is_sqlite
+            else ("SET lock_timeout", "DEFAULT")
+        )
+        with turn, self._explaining_failures(), self.engine.connect() as connection:
             if not self.is_sqlite:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
-                connection.exec_driver_sql("VACUUM FULL part_data, uploads, judgements")
-            elif connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                raise StorageError(
-                    f"The data is deleted, but stays in the files of {self.location} until the program "
-                    "that is reading them lets go. Close that program, then restart this one."
-                )
+            connection.exec_driver_sql(f"{setting} = {max(1, round(1000 * patience))}")
+            try:
+                yield connection
+            finally:
+                connection.exec_driver_sql(f"{setting} = {usual}")
 
     def require_room(self, size: int) -> None:
         """Refuses to grow by `size` bytes unless there is room. On a full disk SQLite cannot even delete."""

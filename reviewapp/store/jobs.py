@@ -32,14 +32,13 @@ class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def start(self, user_id: int, work: Callable[[Progress], Any]) -> str:
+    def start(self, user_id: int, work: Callable[[Progress], Any], project_id: int | None = None) -> str:
         """Returns the job's token. What `work` returns must fit in JSON."""
         token = secrets.token_hex(16)
         with self._database.write() as connection:
             connection.execute(delete(JobRow).where(JobRow.changed_at < now() - KEPT_FOR))
-            connection.execute(
-                insert(JobRow).values(token=token, user_id=user_id, state="running", step="Starting")
-            )
+            row = {"token": token, "user_id": user_id, "project_id": project_id}
+            connection.execute(insert(JobRow).values(**row, state="running", step="Starting"))
         threading.Thread(target=self._run, args=(token, work), daemon=True).start()
         return token
 

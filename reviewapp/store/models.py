@@ -331,6 +331,7 @@ class UploadRow(Base):
     id: Mapped[Id]
     token: Mapped[str] = mapped_column(index=True)
     user_id: Mapped[UserId]
+    project_id: Mapped[ProjectId] = mapped_column(nullable=True)  # None for a new project's.
     field: Mapped[str]
     number: Mapped[int]
     name: Mapped[str]
@@ -342,6 +343,7 @@ class JobRow(Base):
     __tablename__ = "jobs"
     token: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[UserId]
+    project_id: Mapped[ProjectId] = mapped_column(nullable=True)  # None for a new project's.
     state: Mapped[str]
     step: Mapped[str]
     result: Mapped[Any] = mapped_column(JSON, nullable=True)

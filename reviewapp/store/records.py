@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import MASK, Field, Record, Visibility
 from reviewapp.keys.aliases import alias
+from reviewapp.keys.erased import ERASED_ID, ErasedKeys
 from reviewapp.keys.inputs import Source
 from reviewapp.keys.presence import Numbers, without_keys
 from reviewapp.keys.register import Register
@@ -23,6 +24,7 @@ class SourceInfo:
     size: int
     columns: list[str]  # Without the hidden ones.
     hidden: list[str]
+    erased_rows: Sequence[int] = ()  # Of its latest file. They do not count in `size`.
 
 
 def describe(source: Source, hide: set[str]) -> dict[str, Any]:
@@ -64,13 +66,29 @@ def versions_table(rows: Numbers, origins: Numbers) -> dict[str, pa.Table]:
 
 
 def present(tx: Transaction) -> NDArray[np.bool_]:
-    """False for a record that an update took away, or replaced with other shown values."""
+    """False for a record that is erased, or that an update took away or replaced with other shown values."""
     return tx.cached("present", ["versions"], lambda: versions(tx)[0] >= 0)
 
 
-def in_file_order(source: Source, rows: Numbers) -> Source:
-    kept = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
-    return Source(source.name, source.ids.take(kept), source.fields.take(kept))
+def erased(tx: Transaction) -> NDArray[np.bool_]:
+    def find() -> NDArray[np.bool_]:
+        numbers = tx.table("erased")["number"] if "erased" in tx.stamps else []
+        return np.isin(np.arange(len(present(tx))), numbers)
+
+    return tx.cached("erased", ["versions"], find)
+
+
+def erased_keys(tx: Transaction) -> ErasedKeys:
+    digests = tx.table("erased keys")["digest"].to_pylist() if "erased keys" in tx.stamps else ()
+    return ErasedKeys(tx.project.seed, frozenset(digests))
+
+
+def in_file_order(source: Source, rows: Numbers, erased_rows: Sequence[int]) -> Source:
+    """A blank keeps each erased record's place, since some tools know a record by its row."""
+    rows = np.append(rows, np.array(erased_rows, dtype=np.int64))
+    order = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
+    kept = pa.array(order, mask=order >= len(source.ids))
+    return Source(source.name, source.ids.take(kept).fill_null(ERASED_ID), source.fields.take(kept))
 
 
 def _all_versions(tx: Transaction) -> list[Source]:
@@ -83,12 +101,15 @@ def _all_versions(tx: Transaction) -> list[Source]:
     return tx.cached("sources", ["records"], build)
 
 
-def sources(tx: Transaction) -> list[Source]:
+def sources(tx: Transaction, *, with_gaps: bool = True) -> list[Source]:
     """The present records, as their files had them. After an update, only `register` gives their numbers."""
     if not is_updated(tx):
         return _all_versions(tx)
     rows, source = versions(tx)[0], register(tx).source
-    return [in_file_order(each, rows[source == index]) for index, each in enumerate(_all_versions(tx))]
+    return [
+        in_file_order(each, rows[source == index], info.erased_rows if with_gaps else ())
+        for index, (each, info) in enumerate(zip(_all_versions(tx), source_infos(tx), strict=True))
+    ]
 
 
 def whole_register(tx: Transaction) -> Register:
@@ -96,7 +117,7 @@ def whole_register(tx: Transaction) -> Register:
     return tx.cached(
         "whole register",
         ["records"],
-        lambda: Register.of(_all_versions(tx), tx.project.growth, record_sample(tx)),
+        lambda: Register.of(_all_versions(tx), tx.project.growth, record_sample(tx), erased_keys(tx)),
     )
 
 
@@ -155,7 +176,9 @@ def blank(tx: Transaction) -> NDArray[np.bool_]:
 
 
 def shown_id(tx: Transaction, number: int) -> str:
-    return whole_register(tx).key(number).id if tx.settings.show_ids else alias(number, tx.project.seed)
+    if tx.settings.show_ids or erased(tx)[number]:
+        return whole_register(tx).key(number).id
+    return alias(number, tx.project.seed)
 
 
 def record(tx: Transaction, number: int, *, revealed: bool = False) -> Record:

@@ -1,5 +1,6 @@
 """Bringing a database to this release's schema."""
 
+import re
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
@@ -9,6 +10,7 @@ from reviewapp.store.database import Database
 from reviewapp.store.models import now
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+_BACKUP = re.compile(r"\.?backup-\d{4}-\d{8}-\d{6}\.sqlite(\.\d+\.partial)?(-wal|-shm|-journal)?")
 
 
 def is_made(database: Database) -> bool:
@@ -38,6 +40,12 @@ def migrate(database: Database) -> None:
     if found and database.path:
         database.back_up(database.path.with_name(f"backup-{found}-{now():%Y%m%d-%H%M%S}.sqlite"))
     _upgrade(database)
+
+
+def upgrade_backups(database: Database) -> list[Path]:
+    """Those that `migrate` made, and what is left of any that was cut short."""
+    found = database.path.parent.iterdir() if database.path else ()
+    return sorted(path for path in found if _BACKUP.fullmatch(path.name))
 
 
 def _revision(connection: Connection) -> str | None:

@@ -6,18 +6,19 @@ They wait in the database, so that any server process can take the next request.
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import ColumnElement, delete, insert, select
 
 from reviewapp.errors import NotFoundError
 from reviewapp.store.database import Database
-from reviewapp.store.models import UploadRow, now
+from reviewapp.store.models import ProjectRow, UploadRow, now
 from reviewapp.store.parts import PART_BYTES
+from reviewapp.store.purging import UnfinishedError, owe_purge, purge
 
 KEPT_FOR = timedelta(hours=6)
 
@@ -26,18 +27,19 @@ class Uploads:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def stage(self, user_id: int, files: Iterable[tuple[str, str, IO[bytes]]]) -> str:
+    def stage(
+        self, user_id: int, files: Iterable[tuple[str, str, IO[bytes]]], project_id: int | None = None
+    ) -> str:
         """Keeps each (form field, file name, contents), and returns the token that fetches them."""
         token = secrets.token_hex(16)
-        with self._database.write() as connection:
-            connection.execute(delete(UploadRow).where(UploadRow.made_at < now() - KEPT_FOR))
+        self._discard(UploadRow.made_at < now() - KEPT_FOR)
         for number, (field, name, contents) in enumerate(files):
             row = {"token": token, "user_id": user_id, "field": field, "number": number, "name": _bare(name)}
             while True:
                 data = contents.read(PART_BYTES)
                 # A transaction for each part, so that a large upload never keeps reviewers waiting.
                 with self._database.write() as connection:
-                    connection.execute(insert(UploadRow), {**row, "data": data})
+                    connection.execute(insert(UploadRow), {**row, "project_id": project_id, "data": data})
                 if not data:
                     break
         return token
@@ -64,8 +66,18 @@ class Uploads:
             yield dict(paths)
 
     def discard(self, user_id: int, token: str) -> None:
+        self._discard(UploadRow.user_id == user_id, UploadRow.token == token)
+
+    def _discard(self, *which: ColumnElement[bool]) -> None:
+        its_project = ProjectRow.id.in_(select(UploadRow.project_id).where(*which))
         with self._database.write() as connection:
-            connection.execute(delete(UploadRow).filter_by(user_id=user_id, token=token))
+            stamps = connection.scalars(select(ProjectRow.stamps).where(its_project)).all()
+            connection.execute(delete(UploadRow).where(*which))
+            if not any("erased" in each for each in stamps):
+                return
+            owe_purge(connection)  # The files may still have held an erased record.
+        with suppress(UnfinishedError):  # It stays owed.
+            purge(self._database, wait=False)
 
 
 def _bare(name: str) -> str:

@@ -1,21 +1,35 @@
-"""Erasing one record's values, removing a matcher, or deleting a whole project."""
+"""Erasing records, removing a matcher, or deleting a whole project."""
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+import re
+from contextlib import suppress
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
-from wtforms import SelectChoice, SelectField, StringField
+from wtforms import SelectChoice, SelectField, StringField, TextAreaField
 from wtforms.validators import InputRequired
 
+from reviewapp.domain import counted
 from reviewapp.errors import NotFoundError
 from reviewapp.project import Project
-from reviewapp.web.access import coordinator
+from reviewapp.store.purging import UnfinishedError
+from reviewapp.web.access import coordinator, workspace
 
 blueprint = Blueprint("erasing", __name__, url_prefix="/projects/<name>")
 
 
 class EraseForm(FlaskForm):  # type: ignore[misc]
     source = SelectField("Source")
-    record = StringField("Record id", [InputRequired()], render_kw={"autocomplete": "off"})
+    record = TextAreaField(
+        "Record ids",
+        [InputRequired()],
+        description="One a line.",
+        render_kw={"autocomplete": "off", "rows": 3},
+    )
+
+    @property
+    def keys(self) -> list[tuple[str, str]]:
+        return [(self.source.data, id) for id in re.split("\r?\n", self.data["record"]) if id.strip()]
 
 
 class RemoveForm(FlaskForm):  # type: ignore[misc]
@@ -34,8 +48,12 @@ def page(project: Project) -> ResponseReturnValue:
     form = _erase_form(project)
     if form.validate_on_submit():
         try:
-            project.erase_record(form.source.data, form.data["record"])
-            flash("The record's values are erased.", "success")
+            if "confirm" not in request.form:
+                return render_template(
+                    "erasing_confirm.html", form=form, erasure=project.preview_erasure(form.keys)
+                )
+            with suppress(UnfinishedError):  # The next page says so, for as long as it is true.
+                flash(f"Erased {counted(project.erase(form.keys), 'record')}.", "success")
             return redirect(url_for("erasing.page", name=project.name))
         except NotFoundError as error:
             form.form_errors.append(str(error))
@@ -55,8 +73,11 @@ def remove_matcher(project: Project) -> ResponseReturnValue:
 def delete(project: Project) -> ResponseReturnValue:
     form = DeleteForm()
     if form.validate_on_submit() and form.data["confirmation"].strip() == project.name:
-        project.delete()
-        flash(f"The project {project.name} is deleted.", "success")
+        try:
+            project.delete()
+            flash(f"The project {project.name} is deleted.", "success")
+        except UnfinishedError as error:
+            flash(str(error), "warning")
         return redirect(url_for("projects.index"))
     form.form_errors.append("That is not this project's name, so nothing was deleted.")
     return _render(project, _erase_form(project, formdata=None), form), 400
@@ -65,7 +86,9 @@ def delete(project: Project) -> ResponseReturnValue:
 def _render(project: Project, erase: EraseForm, delete: DeleteForm) -> str:
     remove = RemoveForm(formdata=None)
     remove.matcher.choices = [SelectChoice(each.name) for each in reversed(project.matchers)]
-    return render_template("erasing.html", erase=erase, remove=remove, delete=delete)
+    return render_template(
+        "erasing.html", erase=erase, remove=remove, delete=delete, unfinished=workspace().finish_erasing()
+    )
 
 
 def _erase_form(project: Project, **arguments: object) -> EraseForm:

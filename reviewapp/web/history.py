@@ -11,6 +11,7 @@ from wtforms.widgets import HiddenInput
 
 from reviewapp.domain import Answer, TaskState
 from reviewapp.errors import NotFoundError
+from reviewapp.keys.erased import ERASED_ID
 from reviewapp.project import Project
 from reviewapp.review.judgements import COMMENT_LIMIT
 from reviewapp.review.loans import StaleAnswerError
@@ -78,6 +79,8 @@ def answer(project: Project, task_id: int) -> ResponseReturnValue:
             form.judgement.raw_data = [own.judgement]
         else:
             flash(f"Your answer is now: {form.answer.data}.", "success")
+            if form.comment.data and ERASED_ID in (own.left.id, own.right.id):
+                flash("A record has been erased, so your comment is not kept.", "warning")
             return redirect(back, 303)
     comparisons = project.records.compare(own.left, own.right)
     return render_template("history/answer.html", own=own, comparisons=comparisons, form=form, back=back)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from flask_wtf.file import FileRequired, MultipleFileField
@@ -98,7 +98,7 @@ def progress(token: str) -> ResponseReturnValue:
 
 def stage(fields: Iterable[MultipleFileField]) -> str:
     files = [(field.name, file.filename, file.stream) for field in fields for file in field.data or []]
-    return workspace().uploads.stage(user().id, files)
+    return workspace().uploads.stage(user().id, files, g.get("project_id"))
 
 
 def as_one(paths: list[Path]) -> Path:
@@ -129,4 +129,6 @@ def start(token: str, project_name: str, work: Callable[[Files, Progress], list[
         uploads.discard(user_id, token)
         return {"project": project_name, "notes": notes}
 
-    return redirect(url_for("imports.progress", token=workspace().jobs.start(user_id, run)))
+    return redirect(
+        url_for("imports.progress", token=workspace().jobs.start(user_id, run, g.get("project_id")))
+    )

@@ -7,6 +7,7 @@ from flask_wtf.csrf import generate_csrf
 from werkzeug.wrappers import Response
 
 from reviewapp.domain import RecordTask, Task
+from reviewapp.keys.erased import ERASED_ID
 from reviewapp.project import Project
 from reviewapp.review.loans import StaleAnswerError
 from reviewapp.review.tickets import RECORDS
@@ -72,9 +73,11 @@ def _answer(project: Project, form: PairForm | RecordForm) -> tuple[Task | Recor
     """The next task, and what to say of this one."""
     queue, reviewer, answer = project.queue, user().name, form.answer.data
     comment = form.whole_comment or None if isinstance(form, PairForm) else None
+    is_lost = comment and ERASED_ID in ((pair := queue.task(reviewer, form.ticket)).left.id, pair.right.id)
+    lost = " A record has been erased, so your comment is not kept." if is_lost else ""
     if answer == "skip":
         before = project.history.own_answer(reviewer, form.ticket)
-        said = f"Already saved: {before.answer}." if before and before.answer else "Skipped."
+        said = f"Already saved: {before.answer}." if before and before.answer else f"Skipped.{lost}"
         return queue.skip_and_next(reviewer, form.ticket, comment, records=True), said
     if isinstance(form, RecordForm):
         return queue.judge_record_and_next(
@@ -83,7 +86,7 @@ def _answer(project: Project, form: PairForm | RecordForm) -> tuple[Task | Recor
     task = queue.judge_and_next(
         reviewer, form.ticket, answer, comment, records=True, seen=form.seen.data or 0
     )
-    return task, f"Saved: {answer}."
+    return task, f"Saved: {answer}.{lost}"
 
 
 def _undo(project: Project, ticket: int) -> Response:

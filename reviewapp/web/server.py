@@ -8,6 +8,7 @@ import platform
 import re
 import socket
 import threading
+import time
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -22,6 +23,7 @@ from reviewapp.web.app import LOOPBACK, create_app
 from reviewapp.workspace import Workspace
 
 CONNECTIONS = 400
+ERASING_RETRY_SECONDS = 30
 M_ARENA_MAX = -8  # From malloc.h: the number of heaps that threads share.
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -82,8 +84,15 @@ class Server:
     def run(self) -> None:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A short queue is normal under load.
         gc.freeze()  # What is loaded by now stays, so `_free_scores` need not look through it.
-        threading.Thread(target=self._warm_up, daemon=True).start()
+        for work in (self._warm_up, self._finish_erasing):
+            threading.Thread(target=work, daemon=True).start()
         self._server.run()
+
+    def _finish_erasing(self) -> None:
+        while True:
+            time.sleep(ERASING_RETRY_SECONDS)
+            with suppress(ReviewAppError):
+                self._workspace.finish_erasing()
 
     def _warm_up(self) -> None:
         """Builds the indexes that a large project's first page would otherwise wait for."""

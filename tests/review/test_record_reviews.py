@@ -89,7 +89,7 @@ def test_an_erased_record_is_neither_drawn_nor_offered(tiny):
         seen |= {record.id for record in (task.record, *task.candidates)}
         project.record_reviews.judge("max", task.id, [])
     assert seen == set("bcdefgh")
-    assert labels(project)["ab"] == 1
+    assert "ab" not in labels(project)
 
 
 def test_clusters_do_not_start_with_the_record_under_random_review(tiny):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import func, select
 
-from reviewapp import InputError, StorageError
+from reviewapp import InputError
 from reviewapp.store import parts
 from reviewapp.store.models import PartDataRow, PartRow, now
 from reviewapp.store.pool import features, stored_features
@@ -79,12 +79,16 @@ def test_a_refused_import_leaves_no_parts(workspace, tiny, meanwhile):
     assert (pool(project), unused_parts(workspace)) == (["ab", "ac"], 0)
 
 
-def test_erasing_stops_an_import_that_is_under_way(workspace, tiny, meanwhile):
+def test_erasing_clears_what_a_killed_import_held_of_the_record_and_stops_no_other(
+    workspace, tiny, meanwhile
+):
     project = tiny("ab")
+    with workspace._database.write() as connection:
+        for data in (b"aName aName b", b"its other part"):
+            parts.write_part(connection, memoryview(data), name="killed", loose_since=now())
     meanwhile(lambda: project.erase_record("records", "a"))
-    with pytest.raises(StorageError, match="Nothing was saved"):
-        tiny("cd", name="second")
-    assert (workspace.project_names(), unused_parts(workspace)) == (["tiny"], 0)
+    assert pool(tiny("cd", name="second")) == ["cd"]
+    assert (pool(project), unused_parts(workspace)) == ([], 0)
 
 
 def test_the_next_import_clears_what_a_killed_one_left_but_not_one_under_way(workspace, tiny):

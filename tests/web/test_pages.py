@@ -217,7 +217,7 @@ def test_the_review_page_says_what_really_happened(shops, sign_in):
     kim, url = sign_in(shops, "kim", "reviewer"), "/projects/shops/review"
     task = shops.next_task("kim")
     shops.erase_record("one", "1")
-    assert "may have been erased" in kim.get(url).text
+    assert "may have been erased" in kim.submit(url, task=task.id, answer="others").text
     shops.judge(task, "match")
     skip = {"csrf_token": kim.csrf, "task": task.id, "answer": "skip"}
     assert "Already saved: match" in kim.post(url, data=skip, headers={"X-Fragment": "1"}).text

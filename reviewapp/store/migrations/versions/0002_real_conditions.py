@@ -21,6 +21,7 @@ def upgrade() -> None:
     _training()
     _flag("matchers", "main")
     _updates()
+    _erasing()
 
 
 def _project_id() -> sa.Column[int]:
@@ -130,6 +131,28 @@ def _training() -> None:
         UPDATE pairs AS p
         SET train = 0 = coalesce(
             (SELECT min(record_task_id) FROM judgements WHERE pair_id = p.id), id) % 2""")
+
+
+def _erasing() -> None:
+    for table in ("uploads", "jobs"):
+        with op.batch_alter_table(table) as batch:
+            batch.add_column(sa.Column("project_id", sa.Integer()))
+            batch.create_foreign_key(
+                f"fk_{table}_project_id", "projects", ["project_id"], ["id"], ondelete="CASCADE"
+            )
+    if op.get_bind().dialect.name != "postgresql":
+        return
+    # The planner's statistics hold sample values, out of an erasure's reach. Setting a type drops them.
+    texts = {
+        "judgements": "comment",
+        "tasks": "draft",
+        "jobs": "step",
+        "uploads": "data",
+        "part_data": "data",
+    }
+    for table, column in texts.items():
+        kind = "bytea" if column == "data" else "varchar"
+        op.execute(f"ALTER TABLE {table} ALTER {column} TYPE {kind}, ALTER {column} SET STATISTICS 0")
 
 
 def _updates() -> None:

@@ -52,7 +52,7 @@ def quality(data: Path) -> None:
         print(f"| {name} | {inputs.shape[1]} | {alone:.4f} | {every:.4f} |", flush=True)
 
 
-def timed(job: str, work: Callable[[], Result], times: int = 1) -> Result:
+def timed[Result](job: str, work: Callable[[], Result], times: int = 1) -> Result:
     start, cpu = time.perf_counter(), time.process_time()
     result = work()
     seconds, cpu = (time.perf_counter() - start) / times, (time.process_time() - cpu) / times

@@ -23,7 +23,7 @@ from reviewapp.store.transaction import ProjectStore
 class ReviewServer:
     url: str
     """The link that signs in."""
-    _process: "_Process" = field(repr=False)
+    _process: _Process = field(repr=False)
 
     def stop(self) -> None:
         """For every project that it serves. Its links stop working, and all answers are kept."""

@@ -1,7 +1,5 @@
 """One project, as programs, commands and pages use it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """A workspace: one database of projects and accounts."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Mapping, Sequence

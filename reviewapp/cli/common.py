@@ -24,7 +24,7 @@ trained_on_option = click.option(
 
 def open_workspace(
     *, url: str | None = None, create: bool = False, serving: bool = False, give_way: bool = True
-) -> "Workspace":
+) -> Workspace:
     from reviewapp.workspace import Workspace
 
     context = click.get_current_context()
@@ -36,7 +36,7 @@ def open_workspace(
     return workspace
 
 
-def say_where(workspace: "Workspace") -> None:
+def say_where(workspace: Workspace) -> None:
     click.echo(
         f"{'Using the' if workspace.existed else 'Made a'} workspace at {workspace.location}", err=True
     )

@@ -50,6 +50,6 @@ def _listed(file: Path, source: str | None) -> list[tuple[str | None, str]]:
         rows = csv.DictReader(io.StringIO(text), restval="")
         if "id" in (rows.fieldnames or ()):
             return [(row.get("source") or source, row["id"]) for row in rows]
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         raise InputError(f"{file.name} is not a list of ids. Save it as text, in UTF-8.") from None
     return [(source, line) for line in text.split("\n") if line.strip()]

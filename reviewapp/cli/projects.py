@@ -189,14 +189,14 @@ def simulate(
     _print(open_workspace().project(name).simulate(truth, labels, seed=seed, **options), as_json)
 
 
-def _print(overview: "Overview", as_json: bool) -> None:
+def _print(overview: Overview, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(overview.to_dict(), indent=2, allow_nan=False))
     else:
         say(_describe(overview))
 
 
-def _describe(overview: "Overview") -> Iterator[str]:
+def _describe(overview: Overview) -> Iterator[str]:
     counts = overview.counts
     yield f"{overview.name} ({overview.link_type}){', with SIMULATED answers' if overview.simulated else ''}"
     yield "Records: " + ", ".join(f"{size:,} in {source}" for source, size in overview.records.items())
@@ -212,7 +212,7 @@ def _describe(overview: "Overview") -> Iterator[str]:
         yield from _describe_matcher(matcher)
 
 
-def _describe_matcher(matcher: "MatcherStatus") -> Iterator[str]:
+def _describe_matcher(matcher: MatcherStatus) -> Iterator[str]:
     from reviewapp.report import numbers
 
     score = matcher.score

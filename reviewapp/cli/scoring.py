@@ -85,7 +85,7 @@ class _Request:
             raise click.UsageError("--values needs --report, and either --project or --records.")
         self.requirements = [Requirement.parse(text) for text in self.require]
 
-    def from_project(self, files: Sequence[str], thresholds: Sequence[float | None]) -> "list[Score]":
+    def from_project(self, files: Sequence[str], thresholds: Sequence[float | None]) -> list[Score]:
         """With no files, the stored matchers."""
         from reviewapp.scoring import one_each
 
@@ -110,9 +110,9 @@ class _Request:
 
     def finish(
         self,
-        result: "Score | Comparison",
-        scores: "Sequence[Score]",
-        more: "_Further",
+        result: Score | Comparison,
+        scores: Sequence[Score],
+        more: _Further,
         by: Sequence[str] = (),
     ) -> None:
         from reviewapp.report.text import describe_check
@@ -191,7 +191,7 @@ def score(
     request.finish(result, [result], more, by)
 
 
-def _further(result: "Score", by: Sequence[str], curves: bool, precision: float | None) -> _Further:
+def _further(result: Score, by: Sequence[str], curves: bool, precision: float | None) -> _Further:
     from reviewapp.report import text
 
     more = _Further({}, [])

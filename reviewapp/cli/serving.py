@@ -85,7 +85,7 @@ def copy_to(url: str) -> None:
         click.echo(f"Copied to {target.location}. Set REVIEWAPP_DATABASE_URL to use it.")
 
 
-def _listen(workspace: "Workspace", host: str, port: int, **options: Any) -> "Server":
+def _listen(workspace: Workspace, host: str, port: int, **options: Any) -> Server:
     from reviewapp.web.server import Server
 
     server = Server(workspace, host, port, **options)

@@ -60,14 +60,14 @@ MATCHERS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
 }
 
 
-def _text(people: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
+def _text(people: pd.DataFrame) -> dict[str, pd.Series[str]]:
     text = {name: people[name].fillna("").astype(str).str.lower() for name in _SAMPLES}
     text["name"] = (text["last_name"] + " " + text["first_name"]).str.strip()
     text["place"] = (text["address"] + " " + text["city"]).str.strip()
     return text
 
 
-def _neighbours(keys: list["pd.Series[str]"], window: int) -> tuple[Rows, Rows]:
+def _neighbours(keys: list[pd.Series[str]], window: int) -> tuple[Rows, Rows]:
     """Sorted-neighbourhood blocking: the pairs of rows that lie close together when sorted by any key."""
     codes = []
     for key in keys:

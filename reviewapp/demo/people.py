@@ -119,7 +119,8 @@ def _last_names(count: int, rng: Generator) -> Column:
 
 
 def _phones(count: int, rng: Generator) -> Column:
-    return "555-" + _numbers(200, 1000, count, rng) + "-" + _numbers(1000, 10_000, count, rng)
+    phones: np.ndarray = "555-" + _numbers(200, 1000, count, rng) + "-" + _numbers(1000, 10_000, count, rng)
+    return phones
 
 
 def _live_on(rows: Columns, rng: Generator) -> None:

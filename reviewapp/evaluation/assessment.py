@@ -122,7 +122,7 @@ class Confusion:
         return Basis.ESTIMATED if self.sample else Basis.LABELLED_ONLY
 
     @cached_property
-    def estimate(self) -> "Estimate | None":
+    def estimate(self) -> Estimate | None:
         return self.sample.estimator.estimate(self.in_sample, self.outside) if self.sample else None
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import asdict, astuple, dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from reviewapp.evaluation.assessment import Confusion
 from reviewapp.evaluation.result import HEADLINE_MEASURES, Evaluation
 from reviewapp.stats.measures import FORMULAS, UNDEFINED, Formula, counted_difference, f_beta
 from reviewapp.stats.pair_groups import PairGroup, Without, common
-
-E = TypeVar("E", bound=Evaluation)
 
 
 class ComparisonVerdict(StrEnum):
@@ -115,7 +113,7 @@ def recalls_at(score: Evaluation, counts: Sequence[int]) -> list[Interval]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PairedEvaluation(Generic[E]):
+class PairedEvaluation[E: Evaluation]:
     """Each matcher is set against each one before it."""
 
     scores: Sequence[E]

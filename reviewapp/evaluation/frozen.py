@@ -114,7 +114,7 @@ def read_frozen(path: str | os.PathLike[str]) -> ProjectTruth:
         raise InputError(f"{name} is not a whole frozen truth set ({error}). Export it again.") from error
 
 
-def _sample_tables(sample: "LabelledSample") -> dict[str, pa.Table]:
+def _sample_tables(sample: LabelledSample) -> dict[str, pa.Table]:
     parts = {field.name: getattr(sample, field.name) for field in fields(sample)}
     arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
     others = {name: part for name, part in parts.items() if name not in arrays}
@@ -123,7 +123,7 @@ def _sample_tables(sample: "LabelledSample") -> dict[str, pa.Table]:
     return {"evidence": pa.table(arrays), "sampling": pa.Table.from_pylist([others])}
 
 
-def _sample(tables: dict[str, pa.Table], widened: bool) -> "LabelledSample":
+def _sample(tables: dict[str, pa.Table], widened: bool) -> LabelledSample:
     from reviewapp.stats.mistakes import ErrorRate
     from reviewapp.stats.model_assisted import LabelledSample
 

@@ -49,4 +49,5 @@ def scores_of(output: Output, codes: Codes) -> NDArray[np.float64] | None:
     if isinstance(output, ClusterSet) or output.scores is None:
         return None
     rows = Listed(output.codes).rows(codes)
-    return np.append(output.scores, np.nan)[rows]
+    scores: NDArray[np.float64] = np.append(output.scores, np.nan)[rows]
+    return scores

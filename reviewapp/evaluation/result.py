@@ -163,7 +163,7 @@ class Evaluation:
         return estimate.margin if estimate else None
 
     @property
-    def error_rate(self) -> "ErrorRate | None":
+    def error_rate(self) -> ErrorRate | None:
         """What rechecks have shown of the reviewers' mistakes; None against a plain truth file."""
         project = self.assessment.truth.project
         return project.sample.error_rate if project else None
@@ -218,7 +218,7 @@ class Evaluation:
             tables.append(table.append_column("kind", pa.repeat(kind, len(table))))
         return pa.concat_tables(tables)
 
-    def errors(self, *kinds: str, limit: int | None = None) -> "pd.DataFrame":
+    def errors(self, *kinds: str, limit: int | None = None) -> pd.DataFrame:
         """`error_table` as a frame."""
         frame: pd.DataFrame = self.error_table(*kinds, limit=limit).to_pandas()
         return frame

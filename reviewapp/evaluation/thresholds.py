@@ -34,7 +34,7 @@ class Scale:
     log_odds: bool = False
 
     @classmethod
-    def of(cls, scores: Scores) -> "Scale":
+    def of(cls, scores: Scores) -> Scale:
         finite = scores[np.abs(scores) < _AS_GOOD_AS_INFINITE]
         if not len(finite) or (finite.min() >= 0 and finite.max() <= 1):
             crowded = np.count_nonzero((finite > 0.99) & (finite < 1)) > len(finite) / 5
@@ -120,7 +120,7 @@ class Sweep:
                 figures.append(
                     confusion.from_counts(int(tp), int(fp), int(fn), None if np.isnan(tn) else int(tn))
                 )
-        return list(map(Point, self.output.signed(thresholds).tolist(), figures))
+        return list(map(Point, self.output.signed(thresholds).tolist(), figures, strict=False))
 
     @cached_property
     def _by_position(self) -> tuple[Scores, Scores]:
@@ -145,7 +145,7 @@ class Sweep:
             estimates = sample.estimator.breakdown(everything, binned(self._by_position[0]), bins)
             return [each.tp for each in estimates], [each.fp for each in estimates]
         matches, others = (
-            list(map(exactly, np.bincount(binned(scores), minlength=bins)))
+            list(map(exactly, np.bincount(binned(scores), minlength=bins).tolist()))
             for scores in (self.ranking.of_matches, self.ranking.of_non_matches)
         )
         return matches, others
@@ -188,8 +188,12 @@ class Sweep:
                 "roc_auc": exactly(roc_area(rate, recall)),
             }
         return {
-            "average_precision": _spanning(list(map(average_precision, self.precision, self.recall))),
-            "roc_auc": _spanning(list(map(roc_area, self.false_positive_rate[[0, 2, 1]], self.recall))),
+            "average_precision": _spanning(
+                list(map(average_precision, self.precision, self.recall, strict=False))
+            ),
+            "roc_auc": _spanning(
+                list(map(roc_area, self.false_positive_rate[[0, 2, 1]], self.recall, strict=False))
+            ),
         }
 
     @cached_property

@@ -26,7 +26,7 @@ class Training:
     seen: NDArray[np.bool_]
     inclusion: NDArray[np.floating]
 
-    def among(self, kept: NDArray[np.bool_]) -> "Training":
+    def among(self, kept: NDArray[np.bool_]) -> Training:
         return Training(self.declared, self.train[kept], self.seen[kept], self.inclusion[kept])
 
 
@@ -60,8 +60,8 @@ def allow_for_declared(assessment: Assessment, declared: str | None) -> Assessme
 
 
 def fresh_sample(
-    sample: "LabelledSample", training: Training, predicted: NDArray[np.bool_]
-) -> "LabelledSample | None":
+    sample: LabelledSample, training: Training, predicted: NDArray[np.bool_]
+) -> LabelledSample | None:
     """The sample less the labels that the matcher learnt from; None if it learnt from none."""
     if training.declared is TrainedOn.TRAIN:
         return sample.without(training.seen & training.train, training.inclusion * TRAIN_SHARE)
@@ -72,7 +72,7 @@ def fresh_sample(
     return None
 
 
-def too_good(sample: "LabelledSample", training: Training, predicted: NDArray[np.bool_]) -> float:
+def too_good(sample: LabelledSample, training: Training, predicted: NDArray[np.bool_]) -> float:
     """By how many standard errors the matcher errs less on the draws than the model expects of a draw."""
     drawn = sample.drawn & training.seen
     could_be_drawn = drawn | ~training.seen

@@ -35,7 +35,7 @@ class ProjectTruth:
     link_type: LinkType
     pool: Codes
     labels: NDArray[np.int8]
-    sample: "LabelledSample"
+    sample: LabelledSample
     widened: bool
     proposed: NDArray[np.bool_]  # False for pairs that joined through a record review or an imported label.
     train: NDArray[np.bool_]
@@ -44,28 +44,28 @@ class ProjectTruth:
     name: str = "the project"
     simulated: bool = False  # Some labels came from a simulation, and no person gave them.
     # The sample as it would be with every split pair a match, and a non-match.
-    split_samples: "tuple[LabelledSample, LabelledSample] | None" = None
+    split_samples: tuple[LabelledSample, LabelledSample] | None = None
     targets: tuple[str, ...] = ()  # Those that a live project watches, round after round.
     checksum: str | None = None  # Of the frozen file that it was read from.
 
     @property
-    def truth(self) -> "Truth":
+    def truth(self) -> Truth:
         # Not kept: it points here, and such a cycle would hold the arrays long after their last use.
         return replace(self._pair_sets, project=self)
 
     @cached_property
-    def _pair_sets(self) -> "Truth":
+    def _pair_sets(self) -> Truth:
         kept = self.register.in_sample(self.pool) if self.register.sample else slice(None)
         truth = _of_labels(self.name, self.register, self.link_type, self.pool[kept], self.labels[kept])
         sample = Sample(self.pool, self.sample) if self.sample.sampled else None
         return replace(truth, records_known=True, sample=sample)
 
     @cached_property
-    def with_split_settled(self) -> "tuple[Truth, Truth]":
+    def with_split_settled(self) -> tuple[Truth, Truth]:
         """With every split pair a match, and a non-match."""
         return self._with_split_as(Label.MATCH).truth, self._with_split_as(Label.NON_MATCH).truth
 
-    def _with_split_as(self, label: Label) -> "ProjectTruth":
+    def _with_split_as(self, label: Label) -> ProjectTruth:
         labels = self.labels.copy()
         labels[self.split] = label
         sample = self.split_samples[label is Label.NON_MATCH] if self.split_samples else self.sample
@@ -77,12 +77,10 @@ class Sample:
     """Labels that stand for a pool. The estimator's positions are those of `codes`."""
 
     codes: Codes
-    estimator: "Estimator"
-    weighted: "WeightedLabels | None" = (
-        None  # The estimator of a weighted file, which does not know its pool.
-    )
+    estimator: Estimator
+    weighted: WeightedLabels | None = None  # The estimator of a weighted file, which does not know its pool.
 
-    def of_matcher(self, predicted: NDArray[np.bool_]) -> "Sample":
+    def of_matcher(self, predicted: NDArray[np.bool_]) -> Sample:
         if self.weighted is None:
             return self
         labels = self.weighted.of_matcher(predicted)

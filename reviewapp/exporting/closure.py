@@ -57,7 +57,8 @@ def spanning(clusters: Numbers, source: NDArray[np.int32] | None) -> Codes:
     def firsts(among: Numbers) -> Numbers:
         found = np.full(len(clusters), len(clusters))
         np.minimum.at(found, clusters[among], among)
-        return found[clusters[members]]
+        of_members: NDArray[np.int64] = found[clusters[members]]
+        return of_members
 
     hubs = firsts(members)
     if source is not None:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +17,8 @@ from reviewapp.tables.reading import TableInput, Upload, open_table
 from reviewapp.tables.table import UNNAMED, plain
 from reviewapp.tables.values import Rows
 
-_Item: TypeAlias = "TableInput | tuple[str | None, TableInput] | Source"
-RecordsInput: TypeAlias = "TableInput | Sequence[_Item] | Mapping[str, TableInput]"
+type _Item = "TableInput | tuple[str | None, TableInput] | Source"
+type RecordsInput = "TableInput | Sequence[_Item] | Mapping[str, TableInput]"
 
 
 def read_records(records: RecordsInput, options: ReadOptions) -> tuple[list[Source], list[str]]:

@@ -136,7 +136,7 @@ def annotations(table: Table) -> Table | None:
             ]
             for pair in pairs
         ]
-    except (LookupError, TypeError, AttributeError):
+    except LookupError, TypeError, AttributeError:
         return None
     labels = flatten(table.file.name, [{"label": pair.get("label")} for pair in pairs])
     return _wide(table, records, **labels)

@@ -18,7 +18,9 @@ def with_carried_records(pairs: Pairs, sides: list[pa.Table]) -> Pairs:
         # Only an id that stands for two different records proves that there are two.
         across = pc.any(pc.is_in(left.ids, right.ids)).as_py()
         return replace(
-            pairs, records=tuple(map(_once_each, TWO_SOURCES, (left.ids, right.ids), sides)), across=across
+            pairs,
+            records=tuple(map(_once_each, TWO_SOURCES, (left.ids, right.ids), sides, strict=False)),
+            across=across,
         )
     order = np.arange(2 * len(left.ids)).reshape(2, -1).T.ravel()
     ids = pa.chunked_array(left.ids.chunks + right.ids.chunks).take(order)

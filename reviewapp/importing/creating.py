@@ -1,7 +1,5 @@
 """Making a project. All the reading and computing comes first, so that bad input changes nothing."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass

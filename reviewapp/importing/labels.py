@@ -136,4 +136,5 @@ def _exported_from_here(tx: Transaction, labelled: Labelled) -> NDArray[np.bool_
         return np.zeros(len(positions), dtype=bool)
     labels = pool_labels(tx).labels[positions]
     same = pc.equal(_answers(labels.clip(min=0))["answer"], labelled.rows["answer"])
-    return np.where(labels >= 0, same, False)
+    known: NDArray[np.bool_] = np.where(labels >= 0, same, False)
+    return known

@@ -7,7 +7,6 @@ values that it once had gets its old number, and so its labels.
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -31,8 +30,6 @@ from reviewapp.store.records import (
     versions,
 )
 from reviewapp.store.transaction import Transaction
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class Revision:
     erased: ErasedKeys
 
     @classmethod
-    def of(cls, tx: Transaction) -> "Revision":
+    def of(cls, tx: Transaction) -> Revision:
         infos, (rows, origins) = source_infos(tx), versions(tx)
         stored = [stored_source(tx, index) for index in range(len(infos))]
         return cls(
@@ -99,13 +96,13 @@ class Revision:
     def table(self) -> pa.Table:
         return self.register.by_number(unify([source.fields for source in self.stored], self.fields))
 
-    def with_source(self, given: Source, hide: Collection[str]) -> "Revision":
+    def with_source(self, given: Source, hide: Collection[str]) -> Revision:
         names = [source.name for source in self.stored]
         if given.name in names:
             return self._replacing(names.index(given.name), given)
         return self._adding(given, hide)._replacing(len(names), given)
 
-    def _adding(self, given: Source, hide: Collection[str]) -> "Revision":
+    def _adding(self, given: Source, hide: Collection[str]) -> Revision:
         """With a source that has the columns of `given`, and no records yet."""
         names = given.fields.column_names
         barred = [*hide, *tool_columns(names), *(name for info in self.infos for name in info.hidden)]
@@ -124,7 +121,7 @@ class Revision:
         info = SourceInfo(given.name, 0, visible, [])
         return replace(self, stored=[*self.stored, empty], infos=[*self.infos, info], fields=fields)
 
-    def _replacing(self, index: int, given: Source) -> "Revision":
+    def _replacing(self, index: int, given: Source) -> Revision:
         old, info, has = self.stored[index], self.infos[index], given.fields.column_names
         if missing := [name for field in self.fields if (name := field.columns[index]) and name not in has]:
             raise InputError(
@@ -204,5 +201,5 @@ def _equal(table: pa.Table, names: Sequence[str], ones: Numbers, others: Numbers
     return equal
 
 
-def _with(items: Sequence[T], index: int, item: T) -> list[T]:
+def _with[T](items: Sequence[T], index: int, item: T) -> list[T]:
     return [*items[:index], item, *items[index + 1 :]]

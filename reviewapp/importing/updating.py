@@ -1,7 +1,5 @@
 """Updating a project's records. The slow work is done from a snapshot, and one transaction hands it over."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 

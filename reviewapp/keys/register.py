@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,6 @@ from reviewapp.stats.pairs import Codes, decode
 
 Growth = Sequence[Sequence[int]]
 """Each later addition of records: the index of its source, and how many. They are that source's last rows."""
-Rows = TypeVar("Rows", pa.Table, pa.ChunkedArray)
 
 NO_ID = ""  # Of a record that is gone. No file can give it.
 
@@ -84,7 +83,7 @@ class Register:
     def _stacked_rows(self) -> NDArray[np.int64]:
         return np.argsort(np.argsort(self.source, kind="stable"))
 
-    def by_number(self, stacked: Rows) -> Rows:
+    def by_number[Rows: (pa.Table, pa.ChunkedArray)](self, stacked: Rows) -> Rows:
         """Puts rows that run source after source in the order of the records' numbers."""
         return stacked.take(self._stacked_rows) if self.growth else stacked
 

@@ -1,7 +1,6 @@
 """What a file says about numbered records: each pair once, or each record's cluster."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +15,6 @@ from reviewapp.stats.pairs import Codes, decode, encode
 
 EXAMPLES = 5
 MOST_OVERLAPPING_PAIRS = 20_000_000
-
-Score = TypeVar("Score", float, NDArray[np.float64])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +31,7 @@ class PairSet:
     lower_is_better: bool = False  # The scores are distances.
     design: pa.Table | None = None
 
-    def signed(self, score: Score) -> Score:
+    def signed[Score: (float, NDArray[np.float64])](self, score: Score) -> Score:
         """To a scale on which higher is always better, or back."""
         return 0 - score if self.lower_is_better else score
 

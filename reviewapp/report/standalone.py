@@ -70,7 +70,7 @@ def notebook_task(**context: Any) -> str:
     return _templates().get_template("report/task.html").render(context)
 
 
-def _compare(left: Record, right: Record) -> "list[FieldComparison]":
+def _compare(left: Record, right: Record) -> list[FieldComparison]:
     from reviewapp.similarity.differences import compare_records
 
     return compare_records(left.fields, right.fields, None)

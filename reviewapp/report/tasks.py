@@ -1,16 +1,14 @@
 """A task as a notebook shows it."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from reviewapp.domain import RecordTask, Task
 from reviewapp.report.standalone import notebook_task
 from reviewapp.review.records import RecordLookup
 
-Lent = TypeVar("Lent", bound=Task | RecordTask | None)
 
-
-def displayable(task: Lent, records: RecordLookup) -> Lent:
+def displayable[Lent: Task | RecordTask | None](task: Lent, records: RecordLookup) -> Lent:
     """Its table needs the project, so the task gets it as an attribute, and its fields stay plain data."""
     if task is not None:
         vars(task)["_repr_html_"] = _Table(task, records)

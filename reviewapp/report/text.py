@@ -124,7 +124,7 @@ def describe_recommendation(score: Evaluation, precision: float | None = None) -
     best = score.recommend(precision=precision)
     if best is None or best.threshold is None:
         return verdicts.no_threshold(score, goal, precision)
-    figures = ", ".join(map("{} {}".format, _TITLES, _headline_figures(best)))
+    figures = ", ".join(map("{} {}".format, _TITLES, _headline_figures(best), strict=False))
     return f"Threshold for {goal}: {numbers.cut(best.threshold)}. {figures}"
 
 
@@ -143,4 +143,4 @@ def _notes(notes: Iterable[str]) -> str:
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows)

@@ -83,7 +83,7 @@ def _about_the_estimate(score: Evaluation) -> Iterator[str]:
         )
 
 
-def _obstacles(estimate: "Estimate") -> Iterator[str]:
+def _obstacles(estimate: Estimate) -> Iterator[str]:
     """What widens the intervals, beyond the size of the sample."""
     if unknown := round(estimate.predicted.unknown):
         withheld = ", and no single value is given" if estimate.f1.value is None else ""
@@ -113,7 +113,7 @@ def advice(score: Evaluation, target: float) -> str:
     return f"How many more answers the target of ±{target:g} needs cannot be told yet. {obstacles}".strip()
 
 
-def mistakes(rate: "ErrorRate") -> str:
+def mistakes(rate: ErrorRate) -> str:
     shared = "A mistake that every reviewer shares cannot be seen."
     if rate.measured is None:
         return f"No label has been rechecked, so the reviewers' error rate is not known. {shared}"

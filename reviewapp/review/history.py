@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import median
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,7 +20,6 @@ from reviewapp.store.records import record, shown_table
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import find_user
 
-T = TypeVar("T")
 PACE_WINDOW = 50  # The latest answers that a reviewer's pace is taken over.
 
 _WHOSE: dict[str, Any] = {"project_id": bindparam("project"), "reviewer_id": bindparam("reviewer")}
@@ -82,7 +81,7 @@ class OwnAnswer:
 
 
 @dataclass(frozen=True)
-class Page(Generic[T]):
+class Page[T]:
     items: list[T]
     total: int
 

@@ -70,7 +70,7 @@ def recall_loans(tx: Transaction, reviewer_id: int) -> None:
 class _Statements:
     """Built once for each kind of task, since building one takes longer than running it."""
 
-    def __init__(self, kind: "type[Loans]") -> None:
+    def __init__(self, kind: type[Loans]) -> None:
         table = kind.table
         self.mine = kind.columns.where(table.project_id == PROJECT, table.reviewer_id == REVIEWER)
         self.by_id = self.mine.where(table.id == bindparam("task"))

@@ -203,7 +203,8 @@ def check_listed(settings: Settings, numbers: Iterable[int], listed: Collection[
 
 def reviewed_records(tx: Transaction) -> Positions:
     """The records that were drawn at random and reviewed."""
-    return np.sort(random_reviews(tx)[0])
+    records: Positions = np.sort(random_reviews(tx)[0])
+    return records
 
 
 def record_draws(tx: Transaction) -> RecordDraws | None:
@@ -266,7 +267,7 @@ def _choose(tx: Transaction, reviewer_id: int, matcher: str | None) -> tuple[int
     # From the other end, or this would show the matcher's answer for the records under random review.
     waiting = order[crowded[order]][::-1]
     begun = np.isin(clusters[waiting], output.clusters[done & ~blank(tx)])  # The rest of a split one is next.
-    for number in np.append(waiting[begun], waiting[~begun]):
+    for number in np.append(waiting[begun], waiting[~begun]).tolist():
         if len(rest := np.flatnonzero((clusters == clusters[number]) & pairable(tx, number))):
             return int(number), rest[:CLUSTER_SHOWN].tolist()
     return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +21,6 @@ from reviewapp.store.records import blank, judged_table, place_of, present, reco
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.updates import present_pairs
 
-T = TypeVar("T")
 KEPT_LATELY = 100
 
 
@@ -68,7 +66,7 @@ class RecordLookup:
         with self._store.read() as tx:
             try:
                 wanted = [RecordKey(source, str(id)) for source, id in keys]
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(
                     "Give each match as its source and its id, such as ('buy', '207')."
                 ) from None
@@ -155,7 +153,7 @@ def _compare(tx: Transaction, left: int, right: int, masked: Sequence[str]) -> l
     return [compared[name] for name in judged_table(tx).column_names]
 
 
-def kept_lately(tx: Transaction, key: Hashable, build: Callable[[], T]) -> T:
+def kept_lately[T](tx: Transaction, key: Hashable, build: Callable[[], T]) -> T:
     """For what is worked out for one record review, perhaps ahead of time."""
     kept: dict[Hashable, T] = tx.cached("lately", ["records", "settings", "features", "matchers"], dict)
     if (value := kept.get(key)) is None:

@@ -34,7 +34,10 @@ def oracle(truth: PairSet | ClusterSet) -> Oracle:
         found = locate(codes, truth.codes)
         if truth.labels is None:
             return (found >= 0).astype(np.int8)
-        return np.append(truth.labels, Label.UNSURE)[found].clip(min=Label.UNSURE).astype(np.int8)
+        labels: NDArray[np.int8] = (
+            np.append(truth.labels, Label.UNSURE)[found].clip(min=Label.UNSURE).astype(np.int8)
+        )
+        return labels
 
     return labels_of
 

@@ -46,7 +46,7 @@ def uniform_reviews(tx: Transaction) -> Positions:
     """Of the `current_reviews`, the same share of each cohort: new records get more than that."""
     records, sizes = current_reviews(tx), cohorts(tx).sizes
     own = [records[cohorts(tx).of[records] == cohort] for cohort in range(len(sizes))]
-    share = len(own[sizes.argmax()]) / max(sizes.max(), 1)
+    share = len(own[sizes.argmax()]) / int(sizes.max(initial=1))
     return np.sort(np.concatenate([each[: round(share * n)] for each, n in zip(own, sizes, strict=True)]))
 
 

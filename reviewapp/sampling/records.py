@@ -83,7 +83,7 @@ class RecordDraws:
     @property
     def weight(self) -> float:
         """One over the probability that either record of a usual pair is reviewed."""
-        share = np.count_nonzero(self.cohorts.of[self.records] >= 0) / max(self.cohorts.sizes.sum(), 1)
+        share = np.count_nonzero(self.cohorts.of[self.records] >= 0) / (self.cohorts.sizes.sum() or 1)
         return float(_weights(np.full(self.ends, share)))
 
     def weights(self, positions: Positions) -> Floats:

@@ -4,14 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 
 from reviewapp.similarity.text import Ints
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _BATCH = 400_000
 _MOST_THREADS = 4  # Each holds a batch's memory, and Python's lock leaves little to gain from more.
@@ -22,14 +18,14 @@ def batches(costs: Ints) -> list[slice]:
     total = np.cumsum(costs)
     cuts = np.searchsorted(total, np.arange(_BATCH, total[-1] if len(total) else 0, _BATCH))
     edges = np.unique([0, *cuts, len(costs)]).tolist()
-    return list(map(slice, edges[:-1], edges[1:]))
+    return list(map(slice, edges[:-1], edges[1:], strict=False))
 
 
 def thread_count() -> int:
     return min(os.cpu_count() or 1, _MOST_THREADS)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_parallel[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """The results in order. Threads are enough, as NumPy, SciPy and Arrow mostly release Python's lock."""
     count = min(thread_count(), len(items))
     if count < 2:

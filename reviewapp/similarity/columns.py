@@ -27,7 +27,7 @@ class Column:
     """For each of `folded`, the way in which it was first written."""
 
     @classmethod
-    def of(cls, name: str, column: pa.Array | pa.ChunkedArray) -> "Column":
+    def of(cls, name: str, column: pa.Array | pa.ChunkedArray) -> Column:
         rows, texts = items(column)
         spellings, written = number_texts(texts)
         written = pc.utf8_slice_codeunits(written, 0, LONGEST)

@@ -42,7 +42,7 @@ class _Profile:
     digits: float
 
     @classmethod
-    def of(cls, name: str, column: pa.ChunkedArray) -> "_Profile":
+    def of(cls, name: str, column: pa.ChunkedArray) -> _Profile:
         present = column.drop_null()
         rows = np.unique(np.linspace(0, len(present) - 1, min(len(present), _SAMPLE)).astype(int))
         texts = fold(pc.utf8_slice_codeunits(items(present.take(rows))[1], 0, 300)).to_pylist()

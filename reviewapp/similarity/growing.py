@@ -83,7 +83,7 @@ def extended_features(
 
 
 def _is_small_change(present: Mask, new: Mask) -> bool:
-    return bool(present.sum() > max(FEW_RECORDS, 4 * new.sum()))
+    return bool(present.sum() > max(FEW_RECORDS, 4 * int(new.sum())))
 
 
 def _ends_in(records: Mask, codes: Codes) -> NDArray[np.int8]:

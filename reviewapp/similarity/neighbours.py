@@ -118,6 +118,6 @@ def in_blocks(rows: Ints, keys: Ints, window: int, largest: int | None = None) -
     if largest:
         sizes = np.diff(np.flatnonzero(places == 0), append=len(rows))
         places *= np.repeat(sizes <= largest, sizes)
-    for step in range(1, min(window, places.max(initial=0)) + 1):
+    for step in range(1, min(window, int(places.max(initial=0))) + 1):
         later = np.flatnonzero(places >= step)
         yield encode(rows[later], rows[later - step])

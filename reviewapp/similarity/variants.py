@@ -143,7 +143,7 @@ def name_variants(values: Values, left: Ints, right: Ints, phones: Mask | bool) 
     one, other = left[distinct], right[distinct]
     texts = [form.take(side).to_pylist() for form in (values.folded, values.written) for side in (one, other)]
     gaps = np.abs(values.amounts[one] - values.amounts[other]).tolist()
-    named = map(_name, *texts, gaps, np.broadcast_to(phones, len(left))[distinct].tolist())
+    named = map(_name, *texts, gaps, np.broadcast_to(phones, len(left))[distinct].tolist(), strict=False)
     variants[likely] = np.fromiter(named, np.int8)[repeats]
     return variants
 

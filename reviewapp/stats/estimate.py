@@ -92,7 +92,8 @@ def _bootstrap_weights(stage: int) -> NDArray[np.float32]:
 
 def bootstrap(group_sums: Counts, stage: int = 2) -> Counts:
     """How a total varies, by Rubin's Bayesian bootstrap. Every cell gets the same weights for a group."""
-    return (_bootstrap_weights(stage) @ group_sums.astype(np.float32)).astype(np.float64)
+    totals: Counts = (_bootstrap_weights(stage) @ group_sums.astype(np.float32)).astype(np.float64)
+    return totals
 
 
 def random_groups(errors: Floats, units: Positions) -> tuple[Positions, Floats]:
@@ -124,15 +125,15 @@ class Cell:
         return float(self.matches[0] + self.others[0])
 
     @property
-    def settled(self) -> "Cell":
+    def settled(self) -> Cell:
         return Cell(self.matches, self.others)
 
-    def extremes(self) -> list["Cell"]:
+    def extremes(self) -> list[Cell]:
         if not np.any(self.fewer + self.more):
             return [self]
         return [Cell(self.matches + shift, self.others - shift) for shift in (-self.fewer, self.more)]
 
-    def __add__(self, other: "Cell") -> "Cell":
+    def __add__(self, other: Cell) -> Cell:
         return Cell(
             self.matches + other.matches,
             self.others + other.others,
@@ -209,7 +210,7 @@ class Estimate(_Measures):
         return _valued(interval, self.predicted)
 
     @property
-    def for_stopping(self) -> "Estimate":
+    def for_stopping(self) -> Estimate:
         """With the wider intervals that a decision needs when it is considered again after every round."""
         return replace(self, level=tuning.STOPPING_LEVEL)
 

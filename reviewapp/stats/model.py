@@ -80,4 +80,5 @@ class Model:
             while (lower := loss(self._coefficients + step)) > current:
                 step /= 2
             self._coefficients, current = self._coefficients + step, lower
-        return np.linalg.inv(curvature)
+        covariance: Floats = np.linalg.inv(curvature)
+        return covariance

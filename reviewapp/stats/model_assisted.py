@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,10 +35,8 @@ from reviewapp.stats.mistakes import ErrorRate
 from reviewapp.stats.model import sampling_units
 from reviewapp.stats.pool import Floats, Labels, Mask
 
-T = TypeVar("T")
 
-
-class _Open(NamedTuple, Generic[T]):
+class _Open[T](NamedTuple):
     """Terms of the pairs that are unseen and have had a chance, with p the model's and w = 1/inclusion."""
 
     pairs: T
@@ -49,7 +47,7 @@ class _Open(NamedTuple, Generic[T]):
     searched: T  # What the model expects of `_Closed.searched`.
 
 
-class _Closed(NamedTuple, Generic[T]):
+class _Closed[T](NamedTuple):
     """Terms of the other pairs."""
 
     pairs: T
@@ -73,7 +71,7 @@ class _Closed(NamedTuple, Generic[T]):
     outside: T
 
 
-class _Probes(NamedTuple, Generic[T]):
+class _Probes[T](NamedTuple):
     """Terms of the pairs that were drawn into the pool from clusters too large to list."""
 
     represented: T
@@ -92,7 +90,7 @@ class _Sums(NamedTuple):
     outside: Counts
 
     @classmethod
-    def of(cls, sums: Counts) -> "_Sums":
+    def of(cls, sums: Counts) -> _Sums:
         ends = np.cumsum([len(_Open._fields), len(_Closed._fields), len(_Probes._fields), GROUPS])
         open, closed, probes, in_pool, outside = np.split(sums[: ends[-1] + GROUPS], ends)
         return cls(_Open(*open), _Closed(*closed), _Probes(*probes), in_pool, outside)

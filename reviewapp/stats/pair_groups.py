@@ -69,7 +69,7 @@ class Inside:
     touching: NDArray[np.bool_] | None = None
 
     @cached_property
-    def _untouched(self) -> "Listed | Inside":
+    def _untouched(self) -> Listed | Inside:
         if self.touching is None:
             return NO_PAIRS
         return Inside(np.where(self.touching, -1, self.clusters), self.source)

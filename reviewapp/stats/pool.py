@@ -61,7 +61,8 @@ class Pool:
 
     def rows(self, positions: Positions) -> Floats:
         """The standardised columns of some pairs."""
-        return self._columns[positions] / STEPS
+        rows: Floats = self._columns[positions] / STEPS
+        return rows
 
     def unalike(self, chance: Floats) -> float:
         """The share of the expected matches that are less alike than half of the non-matches."""

@@ -63,7 +63,7 @@ class WeightedLabels(Estimator):
                 "that it stands for, or remove the weight column."
             )
 
-    def of_matcher(self, predicted: Mask) -> "WeightedLabels":
+    def of_matcher(self, predicted: Mask) -> WeightedLabels:
         """These labels as they serve a matcher that predicts the `predicted` rows."""
         return replace(self, predicted=predicted, only_predicted=not self.weights[~predicted].any())
 

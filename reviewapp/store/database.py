@@ -65,7 +65,7 @@ class Database:
     def on_server(cls, url: str) -> Self:
         try:
             parsed = make_url(url)
-        except (ArgumentError, ValueError):
+        except ArgumentError, ValueError:
             parsed = None
         if parsed is None or parsed.get_backend_name() not in ("postgresql", "postgres"):
             raise InputError("The database URL must look like postgresql://USER:PASSWORD@HOST/DATABASE.")

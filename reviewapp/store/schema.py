@@ -17,7 +17,7 @@ def is_made(database: Database) -> bool:
     if database.path:
         try:
             return database.path.stat().st_size > 0
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
         except OSError as error:
             raise StorageError(f"Cannot open {database.path}: {error.strerror}.") from error

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 from sqlalchemy import Connection, Executable, Result, bindparam, delete, insert, select, update
@@ -17,7 +17,6 @@ from reviewapp.store.database import Database
 from reviewapp.store.models import EventRow, PartRow, ProjectRow
 from reviewapp.store.settings import Settings
 
-T = TypeVar("T")
 Cache = dict[str, tuple[Hashable, Any]]
 
 LOCAL_ACTOR = "(command line or Python)"
@@ -37,12 +36,12 @@ class ProjectStore:
     actor: str = LOCAL_ACTOR
 
     @contextmanager
-    def read(self) -> Iterator["Transaction"]:
+    def read(self) -> Iterator[Transaction]:
         with self.database.read() as connection:
             yield Transaction(self, connection)
 
     @contextmanager
-    def write(self) -> Iterator["Transaction"]:
+    def write(self) -> Iterator[Transaction]:
         """Writers of one project take turns, across processes and hosts too."""
         with self.database.write(project=self.id) as connection:
             yield Transaction(self, connection, lock=True)
@@ -79,7 +78,7 @@ class Transaction:
         """The stamps of these names, or of "labels". Work done from a snapshot holds while they do."""
         return tuple(self.labels_stamp if each == "labels" else self.stamps.get(each) for each in names)
 
-    def cached(self, name: str, inputs: list[str], build: Callable[[], T]) -> T:
+    def cached[T](self, name: str, inputs: list[str], build: Callable[[], T]) -> T:
         """What `build` gives, kept until one of the stamps named by `inputs` changes."""
         key, kept = self.version(*inputs), self.store.cache.get(name)
         if kept is None or kept[0] != key:

@@ -25,7 +25,7 @@ class MatcherFigures:
     f1: Interval
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "MatcherFigures":
+    def from_plain(cls, plain: dict[str, Any]) -> MatcherFigures:
         figures = (Interval(**plain[key]) for key in ("precision", "recall", "f1"))
         threshold = None if plain["threshold"] is None else float(plain["threshold"])
         return cls(plain["name"], threshold, Basis(plain["basis"]), *figures)

@@ -17,7 +17,7 @@ def as_utf8(file: File, data: bytes) -> tuple[bytes, tuple[str, ...]]:
     try:
         text = data.decode(encoding, "replace" if is_utf8 and _is_mostly_utf8(data) else "strict")
         data = text.removeprefix("\ufeff").encode()
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         remedy = file.remedy("To name its encoding", encoding="NAME")
         raise InputError(f"{file.name} is not text in {encoding}.", remedy) from None
     return data, () if encoding.lower().startswith("utf") else (f"{file.name}: read as {encoding} text.",)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias, TypedDict
+from typing import Any, Self, TypedDict
 
 from reviewapp.errors import InputError, Remedy
 
-Text: TypeAlias = str | Mapping[str, str] | None
-Texts: TypeAlias = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
-Flag: TypeAlias = bool | Mapping[str, bool]
+type Text = str | Mapping[str, str] | None
+type Texts = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
+type Flag = bool | Mapping[str, bool]
 
 ANY_FILE = "*"
 FILE_ROLES = (ANY_FILE, "truth", "output", "pairs", "records")  # They stand for a path, which frames lack.

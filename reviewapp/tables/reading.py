@@ -7,7 +7,7 @@ import re
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -33,7 +33,7 @@ class Upload:
     data: bytes
 
 
-TableInput: TypeAlias = "str | os.PathLike[str] | Upload | pd.DataFrame | pa.Table"
+type TableInput = "str | os.PathLike[str] | Upload | pd.DataFrame | pa.Table"
 
 FROZEN_MAGIC = b"reviewapp frozen truth set"
 _JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]"])')

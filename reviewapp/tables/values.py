@@ -35,12 +35,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def where(self, keep: NDArray[np.bool_]) -> "Rows":
+    def where(self, keep: NDArray[np.bool_]) -> Rows:
         if keep.all():
             return self
         return replace(self, cells=self.cells.filter(keep), numbers=np.asarray(self.numbers)[keep])
 
-    def keeping(self, pattern: str) -> "Rows":
+    def keeping(self, pattern: str) -> Rows:
         """For a column in which such a value means something, even if the user calls it missing."""
         if not (missing := self.file.listed("missing")):
             return self

@@ -97,7 +97,7 @@ def _body() -> dict[str, Any]:
     request.max_content_length = JSON_LIMIT
     try:
         return {**json.loads(request.get_data())}
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         return {}
 
 

@@ -1,13 +1,10 @@
 """Long lists, a page at a time."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from flask import request
 
 from reviewapp.review.history import Page
-
-T = TypeVar("T")
 
 
 def page_number() -> int:
@@ -15,7 +12,7 @@ def page_number() -> int:
     return min(max(1, request.args.get("page", 1, type=int)), 10**6)
 
 
-def paged(fetch: Callable[..., Page[T]], size: int) -> tuple[Page[T], int]:
+def paged[T](fetch: Callable[..., Page[T]], size: int) -> tuple[Page[T], int]:
     """The page that was asked for or, if there are not so many, the last; and its number."""
     number = page_number()
     found = fetch(offset=(number - 1) * size, limit=size)

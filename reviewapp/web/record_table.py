@@ -41,6 +41,6 @@ class RecordTable:
 def record_table(records: RecordLookup, anchor: Record, others: Iterable[tuple[str, Record]]) -> RecordTable:
     """`others` come with the heading of their group. Fields that the anchor lacks go last, or away."""
     groups, listed = zip(("", anchor), *others, strict=True)
-    first, *rows = map(Row, listed, groups, records.beside_first(listed))
+    first, *rows = map(Row, listed, groups, records.beside_first(listed), strict=False)
     filled = [name for name in first.cells if any(row.cells[name] for row in (first, *rows))]
     return RecordTable(sorted(filled, key=lambda name: not first.cells[name]), first, rows)

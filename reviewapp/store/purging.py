@@ -12,7 +12,8 @@ from reviewapp.errors import StorageError
 from reviewapp.store.database import Database
 from reviewapp.store.models import ServerValueRow
 
-TABLES = ("part_data", "uploads", "jobs", "judgements", "tasks", "matchers")  # They can quote a record.
+# Those that can quote a record. A project's guidelines can.
+TABLES = ("part_data", "uploads", "jobs", "judgements", "tasks", "matchers", "projects")
 PATIENCE_SECONDS = 10  # With readers. On SQLite, writers wait meanwhile.
 
 _OWED = select(ServerValueRow.name, ServerValueRow.value).where(ServerValueRow.name.startswith("unpurged/"))

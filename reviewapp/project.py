@@ -157,12 +157,9 @@ class Project:
             raise InputError("This task is a pair. Answer it with judge.")
         self.record_reviews.judge(task.reviewer, task.id, self.records.numbers(matches), comment)
 
-    def reveal(self, task: Task) -> Task:
-        """The pair with its masked values. The log says that its reviewer saw them."""
-        seen = RecordLookup(replace(self._store, actor=task.reviewer)).reveal(
-            task.left.number, task.right.number
-        )
-        return replace(task, left=seen.left, right=seen.right)
+    def reveal[T: (Task, RecordTask)](self, task: T, candidate: tuple[str, str] | None = None) -> T:
+        """With the masked values of the pair, or of the record and one candidate. It is logged."""
+        return RecordLookup(replace(self._store, actor=task.reviewer)).reveal_in(task, candidate)
 
     def undo(self, reviewer: str) -> Task | RecordTask | None:
         """Takes back the reviewer's last answer, and gives them its task again."""
@@ -356,20 +353,20 @@ class Project:
             copy.answer_from(self.oracle(truth, **options), labels)
             return copy.status()
 
-    def preview_erasure(self, keys: Keys) -> Erasure:
+    def preview_erasure(self, keys: Keys, *, known_only: bool = False, reveal: bool = False) -> Erasure:
         """The records that `erase` would erase, and what would go with them."""
         from reviewapp.importing.erasing import preview
 
-        return preview(self._store, keys)
+        return preview(self._store, keys, known_only, reveal)
 
-    def erase(self, keys: Keys) -> int:
-        """Removes records, by (source, id), for good, and returns how many. Their labels stop counting.
+    def erase(self, keys: Keys, *, known_only: bool = False) -> int:
+        """Removes records, by id or (source, id), for good, and returns how many. Their labels stop counting.
 
         An `UnfinishedError` says that they are erased, but not yet out of the database's files.
         """
         from reviewapp.importing.erasing import erase
 
-        return erase(self._store, keys)
+        return erase(self._store, keys, known_only)
 
     def erase_record(self, source: str, id: str) -> None:
         self.erase([(source, id)])

@@ -20,8 +20,18 @@ from reviewapp.errors import InputError
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A list of ids, one a line. Or a CSV file with the column id, and perhaps source.",
 )
+@click.option("--known-only", is_flag=True, help="Pass over the ids that the project does not have.")
+@click.option("--reveal", is_flag=True, help="Show the records' masked values too. It is logged.")
 @click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
-def erase(name: str, ids: tuple[str, ...], source: str | None, file: Path | None, yes: bool) -> None:
+def erase(
+    name: str,
+    ids: tuple[str, ...],
+    source: str | None,
+    file: Path | None,
+    known_only: bool,
+    reveal: bool,
+    yes: bool,
+) -> None:
     """Erase records for good: their ids, values and comments. It shows them first, and asks.
 
     \b
@@ -33,7 +43,7 @@ def erase(name: str, ids: tuple[str, ...], source: str | None, file: Path | None
         raise click.UsageError("Give the records' ids, or a --file that lists them.")
     # At a lower priority it would only hold the database for longer.
     project = open_workspace(give_way=False).project(name)
-    erasure = project.preview_erasure(keys)
+    erasure = project.preview_erasure(keys, known_only=known_only, reveal=reveal)
     for record in erasure.records:
         say([f"{record.source} {record.id}"])
         for field, value in record.fields.items():
@@ -41,7 +51,7 @@ def erase(name: str, ids: tuple[str, ...], source: str | None, file: Path | None
     say(erasure.consequences)
     if erasure.records and not yes:
         confirm(f"Erase {counted(len(erasure.records), 'record')} for good?", "Nothing was erased.")
-    say([f"Erased {counted(project.erase(keys), 'record')}."])
+    say([f"Erased {counted(project.erase(keys, known_only=known_only), 'record')}."])
 
 
 def _listed(file: Path, source: str | None) -> list[tuple[str | None, str]]:

@@ -26,6 +26,7 @@ from reviewapp.keys.sets import EXAMPLES
 from reviewapp.review.imports import is_whole, whole_labels
 from reviewapp.review.judgements import COMMENT_LIMIT
 from reviewapp.review.labels import batches, pool_labels
+from reviewapp.review.records import unmasked
 from reviewapp.review.rounds import cut_short
 from reviewapp.similarity.text import items
 from reviewapp.stats.pairs import decode
@@ -53,8 +54,8 @@ from reviewapp.store.transaction import ProjectStore, Transaction
 _INPUTS = ("records", "features", "matchers")
 _MATCHES_NAMED = 20
 
-Keys = Iterable[tuple[str | None, str]]
-"""Each is a source and an id. The source can be None where only one has the id."""
+type Keys = Iterable[str | int | tuple[str | None, str]]
+"""Each is a source and an id, or the id alone where only one source has it."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Erasure:
     records: list[Record]  # With their own ids.
     matches: list[str]  # Other records that are labelled as the same entity.
     already: int  # Keys that were erased before.
+    unknown: int
     labels: int
     comments: int
     uploads: int
@@ -80,22 +82,26 @@ class Erasure:
             f"Backups from upgrades that are deleted: {backups}.": backups,
             f"Labelled as matches of these, and not erased with them: {named}.": self.matches,
             f"Erased before: {counted(self.already, 'record')}.": self.already,
+            f"Not in this project, and passed over: {counted(self.unknown, 'id')}.": self.unknown,
         }
         return [line for line, applies in lines.items() if applies]
 
 
-def preview(store: ProjectStore, keys: Keys) -> Erasure:
+def preview(store: ProjectStore, keys: Keys, known_only: bool, reveal: bool) -> Erasure:
+    with store.write() if reveal else store.read() as tx:
+        latest, already, unknown = _find(tx, _with_sources(keys), known_only)
+        shown = unmasked(tx, latest) if reveal and latest else [record(tx, number) for number in latest]
     with whole_labels(store) as tx:
-        latest, already = _find(tx, list(keys))
         doomed, records = _every_version(tx, latest), whole_register(tx)
         quotes = _quotes(tx, doomed)
         labels, copies = pool_labels(tx).labels, find_copies(tx, quotes)
         theirs = ~both(~doomed, pool_codes(tx))
         matched = np.unique(np.concatenate(decode(pool_codes(tx)[theirs & (labels == Label.MATCH)])))
         return Erasure(
-            records=[replace(record(tx, number), id=records.key(number).id) for number in latest],
+            records=[replace(each, id=records.key(each.number).id) for each in shown],
             matches=[records.describe(number) for number in matched[~doomed[matched]]],
             already=already,
+            unknown=unknown,
             labels=int(np.count_nonzero(labels[theirs] >= 0)),
             comments=sum(len(ids) for *_, ids in _comment_changes(tx, doomed, quotes)),
             uploads=len(copies.uploads),
@@ -103,12 +109,12 @@ def preview(store: ProjectStore, keys: Keys) -> Erasure:
         )
 
 
-def erase(store: ProjectStore, keys: Keys) -> int:
+def erase(store: ProjectStore, keys: Keys, known_only: bool) -> int:
     """All of them or none. Returns how many had not been erased before."""
-    keys = list(keys)
+    wanted = _with_sources(keys)
     while True:  # Again, if the records or the matchers change meanwhile, or an import of labels begins.
         with whole_labels(store) as tx:
-            (latest, _), seen = _find(tx, keys), tx.version(*_INPUTS)
+            (latest, *_), seen = _find(tx, wanted, known_only), tx.version(*_INPUTS)
             if not latest:
                 break
             doomed = _every_version(tx, latest)
@@ -139,8 +145,16 @@ def erase(store: ProjectStore, keys: Keys) -> int:
     return len(latest)
 
 
-def _find(tx: Transaction, keys: list[tuple[str | None, str]]) -> tuple[list[int], int]:
-    """The latest version of each record, and how many of the keys were erased before."""
+def _with_sources(keys: Keys) -> list[tuple[str | None, str]]:
+    """A text is never unpacked: "12" is not the records 1 and 2, nor "a1" record 1 of source a."""
+    keys = [keys] if isinstance(keys, str) else keys
+    return [(None, str(key)) if isinstance(key, str | int | np.integer) else key for key in keys]
+
+
+def _find(
+    tx: Transaction, keys: list[tuple[str | None, str]], known_only: bool
+) -> tuple[list[int], int, int]:
+    """The latest version of each record, and how many keys were erased before or are unknown."""
     records, ids = whole_register(tx), pa.chunked_array([[str(id) for _, id in keys]], pa.string())
     holders: dict[str, dict[str, int]] = defaultdict(dict)
     named = np.flatnonzero(np.asarray(pc.is_in(records.ids, ids.combine_chunks())) & ~erased(tx))
@@ -169,10 +183,10 @@ def _find(tx: Transaction, keys: list[tuple[str | None, str]]) -> tuple[list[int
             latest.append(holders[id][sources[0]])
         else:
             already += 1
-    if unknown:
+    if unknown and not known_only:
         more = f", nor {len(unknown) - EXAMPLES:,} more" if len(unknown) > EXAMPLES else ""
         raise NotFoundError(f"Nothing was erased: there is no record {', '.join(unknown[:EXAMPLES])}{more}.")
-    return list(dict.fromkeys(latest)), already
+    return list(dict.fromkeys(latest)), already, len(unknown)
 
 
 def _every_version(tx: Transaction, numbers: list[int]) -> Mask:

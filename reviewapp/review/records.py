@@ -1,13 +1,13 @@
 """Looking at a project's records as a reviewer may: no masked value, score or label comes through here."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewapp.domain import LinkType, Record, RecordKey, Value
+from reviewapp.domain import LinkType, Record, RecordKey, RecordTask, Task, Value
 from reviewapp.errors import InputError, NotAllowedError, NotFoundError
 from reviewapp.keys.aliases import number_of
 from reviewapp.sampling.records import CandidateLists
@@ -82,15 +82,22 @@ class RecordLookup:
             return _compare(tx, left.number, right.number, tx.settings.masked)
 
     def reveal(self, left: int, right: int) -> Revealed:
-        """By record numbers. It is in the log before anything is given out."""
+        """By record numbers."""
         with self._store.write() as tx:
-            if not tx.settings.reveal:
-                raise NotAllowedError("This project does not let masked values be revealed.")
-            if tx.settings.masked:
-                which = f"{place_of(tx, left)} and {place_of(tx, right)}"
-                tx.audit("values revealed", f"{', '.join(tx.settings.masked)}: {which}")
-            one, other = (record(tx, number, revealed=True) for number in (left, right))
+            one, other = unmasked(tx, [left, right])
             return Revealed(one, other, _compare(tx, left, right, ()))
+
+    def reveal_in[T: (Task, RecordTask)](self, task: T, candidate: tuple[str, str] | None) -> T:
+        """A pair, or a record and one of its candidates."""
+        if isinstance(task, Task):
+            seen = self.reveal(task.left.number, task.right.number)
+            return replace(task, left=seen.left, right=seen.right)
+        other = self.numbers([candidate])[0] if candidate else None
+        if other is None or other not in (each.number for each in task.candidates):
+            raise InputError("A reveal is of one pair. Name one of the task's candidates, by source and id.")
+        seen = self.reveal(task.record.number, other)
+        listed = [seen.right if each.number == other else each for each in task.candidates]
+        return replace(task, record=seen.left, candidates=listed)
 
     def beside_first(self, records: Sequence[Record]) -> list[dict[str, list[Line]]]:
         with self._store.read() as tx:
@@ -113,6 +120,16 @@ class RecordLookup:
             by_id = [number for number in having_id(tx, text.strip()) if allowed[number]]
             found = dict.fromkeys([*by_id, *search(tx, text, beside.number if beside else None, limit)])
             return [record(tx, number) for number in list(found)[:limit]]
+
+
+def unmasked(tx: Transaction, numbers: Sequence[int]) -> list[Record]:
+    """It needs a write, since the reveal is in the log before anything is given out."""
+    if not tx.settings.reveal:
+        raise NotAllowedError("This project does not let masked values be revealed.")
+    if tx.settings.masked:
+        which = " and ".join(place_of(tx, number) for number in numbers)
+        tx.audit("values revealed", f"{', '.join(tx.settings.masked)}: {which}")
+    return [record(tx, number, revealed=True) for number in numbers]
 
 
 def having_id(tx: Transaction, id: str) -> list[int]:

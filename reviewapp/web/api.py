@@ -53,10 +53,12 @@ def judge(project: Project) -> ResponseReturnValue:
 @blueprint.post("/reveal")
 @member
 def reveal(project: Project) -> ResponseReturnValue:
-    if (ticket := _ticket(_body())) is None or ticket >= RECORDS:
-        raise InputError('Send JSON such as {"task": 12}, which names a pair.')
-    task = project.reveal(project.queue.task(user().name, ticket))
-    return {"task": _pair(task)}
+    if (ticket := _ticket(body := _body())) is None:
+        raise InputError('Send JSON such as {"task": 12}, with "candidate" if the task is a record.')
+    if ticket < RECORDS:
+        return {"task": _task(project, project.reveal(project.queue.task(user().name, ticket)))}
+    task = project.record_reviews.task(user().name, ticket - RECORDS)
+    return {"task": _task(project, project.reveal(task, _key(body.get("candidate"))))}
 
 
 @blueprint.get("/status")
@@ -109,24 +111,31 @@ def _key(given: object) -> tuple[str, str]:
     match given:
         case {"source": str(source), "id": str() | int() as id}:
             return source, str(id)
-    raise InputError('Give each match as {"source": "buy", "id": "207"}.')
+    raise InputError('Name a record as {"source": "buy", "id": "207"}.')
 
 
 def _next(project: Project, task: Task | RecordTask | None) -> dict[str, Any]:
     if task is None:
         return {"task": None, "held": project.queue.held(user().name)}
-    if isinstance(task, RecordTask):
-        shown = {"record": _record(task.record), "candidates": list(map(_record, task.candidates))}
-        return {"task": {"id": ticket_of(task), "kind": task.kind, **shown}}
-    if not project.settings.masked:
-        return {"task": _pair(task)}
-    compared = project.records.compare(task.left, task.right)
-    masked = {each.name: list(map(_line, each.values)) for each in compared if each.masked}
-    return {"task": {**_pair(task), "masked": masked}}
+    return {"task": _task(project, task)}
 
 
-def _pair(task: Task) -> dict[str, Any]:
-    return {"id": task.id, "kind": task.kind, "left": _record(task.left), "right": _record(task.right)}
+def _task(project: Project, task: Task | RecordTask) -> dict[str, Any]:
+    has_masks = project.settings.masked
+
+    def masks(left: Record, right: Record) -> dict[str, Any]:
+        if not has_masks:
+            return {}
+        compared = project.records.compare(left, right)
+        return {"masked": {each.name: list(map(_line, each.values)) for each in compared if each.masked}}
+
+    named = {"id": ticket_of(task), "kind": task.kind}
+    if isinstance(task, Task):
+        return (
+            named | {"left": _record(task.left), "right": _record(task.right)} | masks(task.left, task.right)
+        )
+    candidates = [_record(each) | masks(task.record, each) for each in task.candidates]
+    return named | {"record": _record(task.record), "candidates": candidates}
 
 
 def _line(line: ValueComparison) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
-from wtforms import SelectChoice, SelectField, StringField, TextAreaField
+from wtforms import BooleanField, SelectChoice, SelectField, StringField, TextAreaField
 from wtforms.validators import InputRequired
 
 from reviewapp.domain import counted
-from reviewapp.errors import NotFoundError
+from reviewapp.errors import InputError, NotFoundError
 from reviewapp.project import Project
 from reviewapp.store.purging import UnfinishedError
 from reviewapp.web.access import coordinator, workspace
@@ -19,17 +19,19 @@ blueprint = Blueprint("erasing", __name__, url_prefix="/projects/<name>")
 
 
 class EraseForm(FlaskForm):  # type: ignore[misc]
-    source = SelectField("Source")
+    source = SelectField("Source", default="")
     record = TextAreaField(
         "Record ids",
         [InputRequired()],
         description="One a line.",
         render_kw={"autocomplete": "off", "rows": 3},
     )
+    known_only = BooleanField("Pass over the ids that this project does not have")
 
     @property
-    def keys(self) -> list[tuple[str, str]]:
-        return [(self.source.data, id) for id in re.split("\r?\n", self.data["record"]) if id.strip()]
+    def keys(self) -> list[tuple[str | None, str]]:
+        ids = re.split("\r?\n", self.data["record"])
+        return [(self.source.data or None, id) for id in ids if id.strip()]
 
 
 class RemoveForm(FlaskForm):  # type: ignore[misc]
@@ -47,15 +49,16 @@ class DeleteForm(FlaskForm):  # type: ignore[misc]
 def page(project: Project) -> ResponseReturnValue:
     form = _erase_form(project)
     if form.validate_on_submit():
+        known_only, reveal = form.data["known_only"], "reveal" in request.form
         try:
             if "confirm" not in request.form:
-                return render_template(
-                    "erasing_confirm.html", form=form, erasure=project.preview_erasure(form.keys)
-                )
+                erasure = project.preview_erasure(form.keys, known_only=known_only, reveal=reveal)
+                return render_template("erasing_confirm.html", form=form, erasure=erasure, revealed=reveal)
             with suppress(UnfinishedError):  # The next page says so, for as long as it is true.
-                flash(f"Erased {counted(project.erase(form.keys), 'record')}.", "success")
+                count = project.erase(form.keys, known_only=known_only)
+                flash(f"Erased {counted(count, 'record')}.", "success")
             return redirect(url_for("erasing.page", name=project.name))
-        except NotFoundError as error:
+        except (InputError, NotFoundError) as error:
             form.form_errors.append(str(error))
     return _render(project, form, DeleteForm(formdata=None))
 
@@ -93,5 +96,8 @@ def _render(project: Project, erase: EraseForm, delete: DeleteForm) -> str:
 
 def _erase_form(project: Project, **arguments: object) -> EraseForm:
     form = EraseForm(**arguments)
-    form.source.choices = [SelectChoice(source.name) for source in project.sources]
+    form.source.choices = [
+        SelectChoice("", "Whichever has the id"),
+        *(SelectChoice(each.name) for each in project.sources),
+    ]
     return form

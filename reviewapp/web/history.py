@@ -68,8 +68,10 @@ def answer(project: Project, task_id: int) -> ResponseReturnValue:
     if own is None:
         raise NotFoundError("You have not answered this pair, or have undone your answer.")
     back = url_for(".page", name=project.name, page=request.args.get("page"), **Filters(request.args).data)
-    form = ChangeForm(obj=own)
-    if form.validate_on_submit():
+    form, comparisons = ChangeForm(obj=own), project.records.compare(own.left, own.right)
+    if "reveal" in request.form:
+        comparisons = project.records.reveal(own.left.number, own.right.number).comparisons
+    elif form.validate_on_submit():
         try:
             project.queue.judge(
                 user().name, task_id, form.answer.data, form.comment.data, seen=form.judgement.data
@@ -82,5 +84,4 @@ def answer(project: Project, task_id: int) -> ResponseReturnValue:
             if form.comment.data and ERASED_ID in (own.left.id, own.right.id):
                 flash("A record has been erased, so your comment is not kept.", "warning")
             return redirect(back, 303)
-    comparisons = project.records.compare(own.left, own.right)
     return render_template("history/answer.html", own=own, comparisons=comparisons, form=form, back=back)

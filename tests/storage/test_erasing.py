@@ -175,6 +175,7 @@ def test_a_planted_value_is_then_in_no_page_export_or_file(private, app, workspa
 @pytest.mark.storage
 def test_a_deleted_project_leaves_nothing_nor_does_its_refused_first_try(private, workspace, tiny, sign_in):
     kim, other = sign_in(private, "kim"), tiny("ab")
+    private.configure(guidelines=f"{EMAIL} is a shared address.")
     urls = refused_import(kim, "/new-project", "records", f"id,name\n{EMAIL},Ada\n{EMAIL},Ada\n")
     assert kim.submit("/projects/private/delete", confirmation="privat").status_code == 400
     assert in_the_files(workspace)
@@ -239,16 +240,22 @@ def test_a_role_that_does_not_own_the_tables_is_told_so(private, workspace, post
     assert in_the_files(workspace) == []
 
 
-def test_the_backup_of_an_upgrade_is_named_and_then_deleted_but_no_other(tmp_path):
+def test_a_workspace_of_0_1_is_erased_from_with_its_upgrades_backup_but_no_other(tmp_path):
     old = Path(__file__).parent / "workspaces" / "0001.sqlite.gz"
     (tmp_path / "reviewapp.sqlite").write_bytes(gzip.decompress(old.read_bytes()))
     with Workspace(tmp_path) as workspace:
         (backup,) = tmp_path.glob("backup-*.sqlite")
         own, project = shutil.copy(backup, tmp_path / "backup-monday.sqlite"), workspace.project("people")
-        keys = [(None, project.records.get(0).id)]
+        erased_by_0_1, first = project.records.get(157), project.records.get(0)
+        assert not any(erased_by_0_1.fields.values())
+        keys, before = [erased_by_0_1.id, first.id], project.truth()[["id_l", "id_r", "label"]]
         assert backup.name in " ".join(project.preview_erasure(keys).consequences) and backup.exists()
         project.erase(keys)
+        rest = before[~before.isin(keys).any(axis=1)].reset_index(drop=True)
+        assert len(rest) < len(before) and project.truth()[rest.columns].equals(rest)
     assert list(tmp_path.glob("backup-*")) == [own]
+    stored = (tmp_path / "reviewapp.sqlite").read_bytes()
+    assert first.fields["last_name"].encode() not in stored and erased_by_0_1.id.encode() not in stored
 
 
 @pytest.mark.storage
@@ -320,12 +327,40 @@ def test_the_command_takes_a_list_shows_it_and_asks(private, tmp_path):
     assert "Erased before: 1 record." in again and "Erased 1 record." in again
 
 
-def test_an_id_that_two_sources_have_is_erased_only_in_the_one_named(workspace):
+def test_unknown_ids_of_a_list_are_passed_over_only_on_request(private, sign_in, tmp_path):
+    kim, url = sign_in(private, "kim"), "/projects/private/erase"
+    page = kim.submit(url, record="y\r\nc\r\nz", known_only="y").text
+    assert "passed over: 2 ids" in page and "Ben Orr" in page
+    kim.post(url, data=Controls(page).values.to_dict() | {"confirm": ""})
+    command = [
+        "--instance",
+        str(tmp_path / "instance"),
+        "erase",
+        "private",
+        "d",
+        "z",
+        "--known-only",
+        "--yes",
+    ]
+    assert "passed over: 1 id." in CliRunner().invoke(main, command).output
+    assert private.sources[0].size == 2
+
+
+def test_a_bare_id_is_not_taken_apart(workspace):
+    ids = {"a": ["1", "2", "12"], "b": ["a1", "34"]}
+    records = {name: pd.DataFrame({"id": each, "name": "Ada"}) for name, each in ids.items()}
+    project = workspace.create_project("p", records=records)
+    assert [project.erase(keys) for keys in (["a1"], "12", [34])] == [1, 1, 1]
+    assert [project.records.get(number).id for number in range(5)] == ["1", "2", *["(erased)"] * 3]
+
+
+def test_an_id_that_two_sources_have_is_erased_only_in_the_one_named(workspace, sign_in):
     records = {name: pd.DataFrame({"id": ["1", "2"], "name": [name, "x"]}) for name in ("one", "two")}
     pairs = pd.DataFrame({"id_l": ["1", "1", "2"], "id_r": ["1", "2", "1"]})
     project = workspace.create_project("p", records=records, pairs=pairs, widen=False)
     with pytest.raises(InputError, match="which source"):
         project.erase([(None, "1")])
+    assert "Say which source" in sign_in(project, "kim").submit("/projects/p/erase", record="1").text
     project.erase([("two", "1")])
     with pytest.raises(NotFoundError):
         project.records.find("two", "1")

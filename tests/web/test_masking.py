@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from reviewapp import InputError, NotAllowedError, NotFoundError
 from reviewapp.cli import main
+from reviewapp.report.tasks import displayable
 from reviewapp.review.tickets import RECORDS
 from reviewapp.store.models import EventRow
 from reviewapp.web.access import Access
@@ -92,7 +93,7 @@ def test_no_route_gives_a_reviewer_a_masked_or_hidden_value_unasked(clinic, app,
                 replies.append(kim.post(url, json={**sent, "records": bool(more)}, headers=bearer))
             for reply in replies:
                 # Tokens are random letters, and could spell anything.
-                text = re.sub(r'name="csrf_token"[^>]*|[\w.-]{40,}', "", reply.text)
+                text = re.sub(r'name="csrf_token"[^>]*|[\w.-]{40,}', "", f"{reply.headers}{reply.text}")
                 assert reply.status_code < 500 and not SECRET.search(text), rule
                 opened |= {rule.endpoint} if reply.status_code in (200, 204) else set()
     for_members = {
@@ -204,6 +205,56 @@ def test_the_api_gives_the_masks_and_reveals_on_request(clinic, app, workspace, 
     seen = app.test_client().post("/api/projects/clinic/reveal", json={"task": task["id"]}, headers=bearer)
     assert seen.json["task"]["left"]["fields"]["number"].startswith("zyx")
     assert [actor for actor, _ in reveals(workspace)] == ["kim"]
+
+
+def test_the_api_masks_each_candidate_and_reveals_one(clinic, app, workspace, sign_in):
+    sign_in(clinic, "kim", "reviewer")
+    bearer = {"Authorization": f"Bearer {workspace.accounts.new_api_token('kim')}"}
+    review = clinic.record_reviews.next_task("kim")
+    own, other = ({"source": each.source, "id": each.id} for each in (review.record, review.candidates[0]))
+
+    def reveal(**sent):
+        sent["task"] = RECORDS + review.id
+        return app.test_client().post("/api/projects/clinic/reveal", json=sent, headers=bearer)
+
+    assert (reveal().status_code, reveal(candidate=own).status_code, reveals(workspace)) == (400, 400, [])
+    task = reveal(candidate=other).json["task"]
+    first, *rest = task["candidates"]
+    assert all("zyx" in each["fields"]["number"] for each in (task["record"], first))
+    assert (
+        rest and "zyx" not in str(rest) and all("×" in each["masked"]["number"][0]["right"] for each in rest)
+    )
+    assert [actor for actor, _ in reveals(workspace)] == ["kim"]
+
+
+def test_an_earlier_answer_can_be_revealed_without_changing_it(clinic, workspace, sign_in):
+    clinic.judge(task := clinic.next_task("kim"), "match")
+    kim, url = sign_in(clinic, "kim", "reviewer"), f"/projects/clinic/history/{task.id}"
+    assert 'name="reveal"' in kim.get(url).text
+    page = kim.submit(url, answer="non-match", comment="Half a thought", reveal="").text
+    assert "zyx" in page and "Half a thought" in page and len(reveals(workspace)) == 1
+    assert clinic.history.own_answer("kim", task.id).answer == "match"
+
+
+def test_a_record_can_be_revealed_before_it_is_erased(clinic, workspace, sign_in, tmp_path):
+    ann, url = sign_in(clinic, "ann"), "/projects/clinic/erase"
+    page = ann.submit(url, record="rec-0-dup").text
+    assert "zyx001" not in page and 'name="reveal"' in page
+    assert "zyx001" in ann.submit(url, record="rec-0-dup", reveal="").text
+    assert reveals(workspace) == [("ann", "number, emails: row 2 of records")]
+    command = ["--instance", str(tmp_path / "instance"), "erase", "clinic", "rec-0-dup", "--reveal"]
+    assert "zyx001" in CliRunner().invoke(main, command).output
+    clinic.configure(reveal=False)
+    assert ann.submit(url, record="rec-0-dup", reveal="").status_code == 403
+    assert clinic.sources[0].size == 8
+
+
+def test_a_notebook_shows_no_masked_or_hidden_value(clinic):
+    for task in (
+        clinic.next_task("kim"),
+        displayable(clinic.record_reviews.next_task("kim"), clinic.records),
+    ):
+        assert "×" in task._repr_html_() and not SECRET.search(task._repr_html_() + repr(task))
 
 
 def test_with_hidden_ids_a_record_is_answered_by_its_alias_alone(clinic):

@@ -76,16 +76,18 @@ def find_candidates(
     scores = cosines(vectors, *decode(codes))
     if known is not None:
         near = np.zeros(size, dtype=bool)
-        near[np.concatenate(decode(codes[Graph(size, *decode(codes), scores).closeness >= _CLOSE]))] = True
+        near[np.concatenate(decode(codes[Graph(size, *decode(codes), scores, only).closeness >= _CLOSE]))] = (
+            True
+        )
         around = known[np.logical_or(*(near[side] for side in decode(known)))]
         codes, scores = np.append(codes, around), np.append(scores, cosines(vectors, *decode(around)))
 
-    paths, strengths = _paths(Graph(size, *decode(codes), scores), reach, across)
+    paths, strengths = _paths(Graph(size, *decode(codes), scores, only), reach, across)
     added = allowed([paths])
     added = added[locate(added, codes) < 0]
     codes, scores = np.append(codes, added), np.append(scores, cosines(vectors, *decode(added)))
 
-    promise = _promise(Graph(size, *decode(codes), scores), locate(paths, codes), strengths)
+    promise = _promise(Graph(size, *decode(codes), scores, only), locate(paths, codes), strengths)
     wanted = np.logical_or(*(asking[side] for side in decode(codes)))
     codes, promise = codes[wanted], promise[wanted]
     hopeful = len(codes) if blocking else max(int(np.sum(promise >= _HOPELESS)), _SMALL_POOL)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from reviewapp.similarity.columns import places_in_runs
-from reviewapp.similarity.text import Floats, Ints
+from reviewapp.similarity.text import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Graph:
     right: Ints
     scores: Floats
     """From 0 to 1."""
+    whole: Mask | None = None
+    """If not all, the records that have all their pairs here. Only they show what a convincing pair is."""
 
     @cached_property
     def best(self) -> Floats:
@@ -29,7 +31,8 @@ class Graph:
     @cached_property
     def strong(self) -> float:
         """The score of a convincing pair in these records: a quarter of the records have a better one."""
-        return float(np.quantile(self.best[self.best > 0], 0.75)) if self.best.any() else 1.0
+        best = self.best if self.whole is None else self.best[self.whole]
+        return float(np.quantile(best[best > 0], 0.75)) if best.any() else 1.0
 
     @cached_property
     def closeness(self) -> Floats:

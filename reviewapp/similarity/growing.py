@@ -65,17 +65,19 @@ def extended_features(
     In a large table only the new pairs are compared, beside the pairs of some random records. Features
     depend on the table that they come from, so a regression on those anchors puts them on the stored scale.
     """
-    inside, is_stored = _ends_in(present, codes) == 2, np.arange(len(codes)) < len(stored)
-    wanted = inside & (~is_stored | (_ends_in(new, codes) > 0))
+    left, right = decode(codes)
+    inside, wanted = present[left] & present[right], new[left] | new[right]
+    wanted[len(stored) :] = True
+    wanted &= inside
     chosen = np.random.default_rng(0).random(len(present)) < _ANCHORS / len(present)
-    anchors = inside & ~wanted & (_ends_in(chosen, codes) > 0)
+    anchors = inside & ~wanted & (chosen[left] | chosen[right])
     if not _is_small_change(present, new) or anchors.sum() < _ANCHORS / 5:
         return features_among(records, source, codes, present)
     compared, involved = np.flatnonzero(wanted | anchors), np.zeros(len(present), dtype=bool)
     involved[np.concatenate(decode(codes[compared]))] = True
     found = features_among(records, source, codes[compared], involved).astype(np.float32)
     found = np.column_stack([found, np.ones(len(found), dtype=np.float32)])
-    features = np.pad(stored, ((0, len(codes) - len(stored)), (0, 0)))
+    features = np.concatenate([stored, np.zeros((len(codes) - len(stored), stored.shape[1]), stored.dtype)])
     known = features[anchors].astype(np.float32)
     scale = np.linalg.lstsq(found[anchors[compared]], known, rcond=1e-4)[0]
     features[wanted] = (found[wanted[compared]] @ scale).clip(known.min(axis=0), known.max(axis=0))

@@ -36,7 +36,9 @@ def exact_rules(people: pd.DataFrame) -> pd.DataFrame:
     for name, (agreement, disagreement) in _SAMPLES.items():
         values, _ = pd.factorize(text[name].replace("", None))
         known = (values[left] >= 0) & (values[right] >= 0)
-        log_odds += known * np.where(values[left] == values[right], agreement, disagreement)
+        agrees = values[left] == values[right]
+        weights = np.where(agrees, agreement, disagreement)
+        log_odds += known * weights
     return _scored(people, left, right, expit(log_odds))
 
 

@@ -21,6 +21,7 @@ from reviewapp.demo import words
 Column = NDArray[Any]
 Columns = dict[str, Column]
 
+_DAY = np.timedelta64(1, "D")
 _HOME = ("address", "city", "postcode", "home_phone")
 _RECORDS_PER_PERSON = {1: 0.4, 2: 0.33, 3: 0.17, 4: 0.07, 5: 0.03}
 _GAPS = {"first_name": 0.02, "date_of_birth": 0.12, "address": 0.08, "city": 0.05, "postcode": 0.12}
@@ -65,7 +66,7 @@ def _people(count: int, rng: Generator) -> Columns:
             [*words.FIRST_NAMES, *_joined(rng, words.FIRST_NAME_STARTS, words.FIRST_NAME_ENDS)], count, rng
         ),
         "last_name": _last_names(count, rng),
-        "born": np.datetime64("1940-01-01") + rng.integers(0, 66 * 365, count),
+        "born": np.datetime64("1940-01-01") + rng.integers(0, 66 * 365, count) * _DAY,
         "mobile": _phones(count, rng),
         **_homes(count, rng),
     }
@@ -98,7 +99,7 @@ def _relate(people: Columns, rng: Generator) -> None:
         for name in in_common:
             people[name][other] = people[name][one]
         if years_older:
-            people["born"][other] -= years_older * 365 + rng.integers(0, 3000, size)
+            people["born"][other] -= (years_older * 365 + rng.integers(0, 3000, size)) * _DAY
 
 
 def _homes(count: int, rng: Generator) -> Columns:

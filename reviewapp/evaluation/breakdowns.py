@@ -139,7 +139,7 @@ def _by_rule(assessment: Assessment) -> list[GroupResult]:
     groups, names = grouped(output.rules, banded=False)
     if isinstance(output, ClusterSet):
         return _by_record_groups(confusion, groups, names)
-    listed, groups = Listed(output.codes), np.append(groups, len(names))
+    listed, groups = Listed(output.codes), np.append(groups, [len(names)])
     tp, fp = (
         np.bincount(groups[listed.rows(next(pairs.batches()))], minlength=len(names))
         for pairs in (confusion.tp, confusion.fp)

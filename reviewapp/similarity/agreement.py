@@ -85,7 +85,8 @@ class _Comparer:
         for start in range(0, len(differing), _AT_ONCE):
             at = differing[start : start + _AT_ONCE]
             variants[at] = name_variants(self.values, one[at], other[at], holds_phones(self._column.name))
-            similarity[at] = np.maximum(self._similarity(one[at], other[at]), worth[variants[at]])
+            alike, least = self._similarity(one[at], other[at]), worth[variants[at]]
+            similarity[at] = np.maximum(alike, least)
         return similarity, variants
 
     def _similarity(self, one: Ints, other: Ints) -> Floats:

@@ -44,9 +44,9 @@ class Graph:
     def ranks(self) -> Ints:
         """Each pair's place, from 0, among those of its left record and of its right: (2, pairs)."""
         ends = np.concatenate([self.left, self.right]).astype(np.int64)
-        order = np.argsort(
-            ends << 32 | np.tile(((1 - self.scores) * 2**24).astype(np.int64), 2), kind="stable"
-        )
+        shortfalls = ((1 - self.scores) * 2**24).astype(np.int64)
+        keys = ends << 32 | np.tile(shortfalls, 2)
+        order = np.argsort(keys, kind="stable")
         ranks = np.empty(len(ends), dtype=np.int32)
         ranks[order] = places_in_runs(ends[order])
         return ranks.reshape(2, -1)

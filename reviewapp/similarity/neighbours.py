@@ -72,9 +72,16 @@ def by_shared_values(columns: Sequence[Column]) -> Iterator[Codes]:
     for column in columns:
         yield from in_blocks(column.rows, column.values, _WINDOW, largest=6)
     chosen = sorted(columns, key=lambda column: -column.information)[:_KEY_FIELDS]
-    repeated = [np.where(column.counts[column.slots[0]] > 1, column.slots[0], -1) for column in chosen]
-    for one, other in combinations(repeated, 2):
+    for one, other in combinations(map(_repeated, chosen), 2):
         yield from in_blocks(*_combine(one, other), _WINDOW, largest=20)
+
+
+def _repeated(column: Column) -> Ints:
+    """Each record's first value, or -1 if no other record has it."""
+    values = column.slots[0]
+    is_shared = column.counts[values] > 1
+    repeated: Ints = np.where(is_shared, values, -1)
+    return repeated
 
 
 def by_shared_words(columns: Sequence[Column], records: int) -> Iterator[Codes]:

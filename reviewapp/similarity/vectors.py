@@ -129,7 +129,10 @@ def summarise_products(
     sizes = np.diff(vectors.indptr)
 
     def work(batch: slice) -> Floats:
-        return summarise(csr_array(vectors[left[batch]].multiply(vectors[right[batch]])))
+        lefts, rights = left[batch], right[batch]
+        ones, others = vectors[lefts], vectors[rights]
+        products = ones.multiply(others)
+        return summarise(csr_array(products))
 
     return np.concatenate(list(in_parallel(work, batches(sizes[left] + sizes[right]) or [slice(0)])))
 

@@ -83,7 +83,7 @@ def test_a_few_hundred_labels_learn_far_more_than_from_similarity_alone():
     inputs = scale(pair_features(records, source, pool).astype(float))
 
     def loss(columns):
-        model = LogisticRegression(C=0.5).fit(columns[:400], matches[:400])
+        model = LogisticRegression(alpha=2).fit(columns[:400], matches[:400])
         return log_loss(matches[400:], model.predict_proba(columns[400:]))
 
     assert loss(inputs) < 0.7 * loss(inputs[:, :1])

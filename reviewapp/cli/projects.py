@@ -200,6 +200,8 @@ def _describe(overview: Overview) -> Iterator[str]:
     counts = overview.counts
     yield f"{overview.name} ({overview.link_type}){', with SIMULATED answers' if overview.simulated else ''}"
     yield "Records: " + ", ".join(f"{size:,} in {source}" for source, size in overview.records.items())
+    if overview.sample:
+        yield f"Sample:  {overview.sample}"
     yield f"Pool:    {counts.pairs:,} pairs, reviewed in the {overview.order} order"
     if overview.band:
         yield f"Band:    {overview.band}"
@@ -208,6 +210,8 @@ def _describe(overview: Overview) -> Iterator[str]:
         if number := getattr(counts, what):
             yield f"         {what.replace('_', ' ')}: {number:,}"
     yield overview.mistakes
+    if overview.recall_covers:
+        yield overview.recall_covers
     for matcher in overview.matchers:
         yield from _describe_matcher(matcher)
 

@@ -81,6 +81,7 @@ def _contents(truth: ProjectTruth) -> bytes:
         "simulated": bool(truth.simulated),
     } | ({"growth": truth.register.growth} if truth.register.growth else {})
     about |= {"record_sample": asdict(truth.register.sample)} if truth.register.sample else {}
+    about |= {} if truth.can_search else {"can_search": False}
     # A bare ZipInfo has a fixed date, so the same labels give the same checksum.
     with zipfile.ZipFile(contents := io.BytesIO(), "w") as archive:
         archive.writestr(zipfile.ZipInfo("about.json"), json.dumps(about))
@@ -177,6 +178,7 @@ def _truth(about: dict[str, Any], tables: dict[str, pa.Table], checksum: str) ->
         train=np.asarray(tables["pool"]["train"]) if "train" in tables["pool"].column_names else labels >= 0,
         split=np.asarray(tables["split"]["position"]),
         reviewed_records=np.asarray(tables["reviewed"]["record"]),
+        can_search=about.get("can_search", True),
         name=about["project"],
         simulated=about["simulated"],
         split_samples=(sample[1], sample[2]) if len(sample) == 3 else None,

@@ -41,6 +41,7 @@ class ProjectTruth:
     train: NDArray[np.bool_]
     split: NDArray[np.int64] = field(default_factory=_nothing)  # Positions on which reviewers disagreed.
     reviewed_records: NDArray[np.int64] = field(default_factory=_nothing)  # Drawn at random.
+    can_search: bool = True  # Whether the settings let reviewers search for a record's matches.
     name: str = "the project"
     simulated: bool = False  # Some labels came from a simulation, and no person gave them.
     # The sample as it would be with every split pair a match, and a non-match.

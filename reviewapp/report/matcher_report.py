@@ -13,7 +13,7 @@ from reviewapp.evaluation.assessment import Figures
 from reviewapp.evaluation.outputs import scores_of
 from reviewapp.evaluation.requirements import Check
 from reviewapp.evaluation.result import CELLS, HEADLINE_MEASURES, Evaluation
-from reviewapp.report import charts, methods, numbers, verdicts, wording
+from reviewapp.report import charts, methods, numbers, scope, verdicts, wording
 from reviewapp.stats.measures import FORMULAS, f_beta
 from reviewapp.stats.pair_groups import PairGroup
 from reviewapp.stats.pairs import Codes, decode
@@ -51,6 +51,7 @@ def examples(score: Evaluation, group: PairGroup, values: bool) -> list[ListedPa
 
 NAMES = {
     "methods": methods,
+    "scope": scope,
     "wording": wording,
     "verdicts": verdicts,
     "numbers": numbers,

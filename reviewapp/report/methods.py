@@ -6,7 +6,7 @@ from importlib.metadata import version
 from reviewapp.domain import Basis, Interval, Order, counted
 from reviewapp.evaluation.result import Evaluation
 from reviewapp.evaluation.study import Study
-from reviewapp.report import wording
+from reviewapp.report import scope, wording
 from reviewapp.report.numbers import briefly, cut, decimal, percent, spread
 
 _DRAWN = {
@@ -19,12 +19,12 @@ _DRAWN = {
 
 def paragraph(score: Evaluation) -> str:
     at = "" if score.threshold is None else f" at a threshold of {cut(score.threshold)}"
-    said = [f"The output of {score.name}{at} was evaluated with reviewapp {version('reviewapp')}."]
+    sample = scope.sample_of(score.assessment.truth.register)
+    on = f", on {sample} and all their candidate pairs" if sample else ""
+    said = [f"The output of {score.name}{at} was evaluated with reviewapp {version('reviewapp')}{on}."]
     if linkage := score.linkage:
-        whole = linkage.whole
-        said.append(
-            f"It linked {whole.linked:,} of {counted(whole.records, 'record')} ({percent(whole.rate)})."
-        )
+        whole, noun = linkage.whole, "sampled record" if sample else "record"
+        said.append(f"It linked {whole.linked:,} of {counted(whole.records, noun)} ({percent(whole.rate)}).")
     if score.study:
         said += _labelling(score, score.study)
     else:
@@ -33,9 +33,13 @@ def paragraph(score: Evaluation) -> str:
         said.append(
             "Accuracy was estimated by a model-assisted estimator, weighted by the chances of being drawn."
         )
+    if sample and score.basis is Basis.ESTIMATED:
+        said.append(
+            "The estimates are of the whole linkage, and their intervals allow for the sampling of records."
+        )
     figures = (_figure(each, score.basis) for each in (score.precision, score.recall, score.f1))
     said.append("Pairwise precision was {}, recall {} and F1 {}.".format(*figures))
-    return " ".join(dict.fromkeys([*said, wording.recall_covers(score.assessment), *wording.cautions(score)]))
+    return " ".join(dict.fromkeys([*said, scope.recall_covers(score.assessment), *wording.cautions(score)]))
 
 
 def sampling(study: Study) -> str:
@@ -69,7 +73,8 @@ def _labelling(score: Evaluation, study: Study) -> Iterator[str]:
     yield f"A match was defined as: “{study.definition}”"
     if project:
         proposers = "the matchers and a similarity search" if project.widened else "the matchers"
-        yield f"The pool held {counted(len(project.pool), 'candidate pair')}, proposed by {proposers}."
+        pool = "The sample" if project.register.sample else "The pool"
+        yield f"{pool} held {counted(len(project.pool), 'candidate pair')}, proposed by {proposers}."
     yield sampling(study)
     if study.reviewers and not (project and project.simulated):
         yield f"They came from {counted(study.reviewers, 'reviewer')}, who saw no scores in the queue."

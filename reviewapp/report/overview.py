@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from reviewapp.domain import Label, LinkType, Order, Status
+from reviewapp.domain import Basis, Label, LinkType, Order, Status
 from reviewapp.evaluation.requirements import Check
-from reviewapp.report import wording
+from reviewapp.report import scope, wording
 from reviewapp.report.results import Score
 from reviewapp.review.adjudication import contradictions
 from reviewapp.review.band import Band, describe_band
@@ -14,6 +14,7 @@ from reviewapp.review.labels import pool_labels
 from reviewapp.review.progress import answered, seconds_an_answer
 from reviewapp.review.record_reviews import reviewed_records
 from reviewapp.review.snapshot import labelled_sample
+from reviewapp.store.records import register
 from reviewapp.store.transaction import Transaction
 from reviewapp.store.updates import Update, present_pairs, updates
 
@@ -61,6 +62,9 @@ class Overview:
     widened: bool
     simulated: bool
     records: dict[str, int]  # By source.
+    sample_records: float | None  # The share of a large linkage's records that was sampled.
+    sample: str | None  # What that means for the counts and the estimates.
+    recall_covers: str | None  # None until there is an estimate.
     counts: Counts
     target_margin: float
     answers: int  # To pairs and to records, rechecks included.
@@ -82,7 +86,8 @@ class Overview:
 
 def overview(tx: Transaction, scores: list[Score]) -> Overview:
     settings, by_status, labels = tx.settings, status_counts(tx), pool_labels(tx).labels
-    pace = seconds_an_answer(tx)
+    pace, records = seconds_an_answer(tx), register(tx)
+    estimated = (score.assessment for score in scores if score.basis is Basis.ESTIMATED)
     counts = Counts(
         pairs=int(present_pairs(tx).sum()),
         labels=by_status[Status.LABELLED],
@@ -101,6 +106,9 @@ def overview(tx: Transaction, scores: list[Score]) -> Overview:
         widened=tx.project.widened,
         simulated=tx.project.simulated,
         records={source["name"]: source["size"] for source in tx.project.sources},
+        sample_records=records.sample.fraction if records.sample else None,
+        sample=scope.sample_note(records),
+        recall_covers=next(map(scope.recall_covers, estimated), None),
         counts=counts,
         target_margin=settings.target_margin,
         answers=answered(tx),

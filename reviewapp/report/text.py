@@ -9,7 +9,7 @@ from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.glossary import AREAS, MEASURES
 from reviewapp.evaluation.requirements import Check
 from reviewapp.evaluation.result import HEADLINE_MEASURES, Evaluation
-from reviewapp.report import numbers, verdicts, wording
+from reviewapp.report import numbers, scope, verdicts, wording
 from reviewapp.report.numbers import with_interval
 
 _TITLES = [MEASURES[key].title for key in HEADLINE_MEASURES]
@@ -17,15 +17,16 @@ _TITLES = [MEASURES[key].title for key in HEADLINE_MEASURES]
 
 def describe(score: Evaluation) -> str:
     at = "" if score.threshold is None else f" at threshold {numbers.cut(score.threshold)}"
-    cautions = wording.cautions(score, flags=True)
+    cautions, sample = wording.cautions(score, flags=True), wording.sample_notes([score])
     parts = [
         f"{score.name}{at}\n{wording.method(score.assessment)}",
         wording.headline(score),
         *(f"Caution: {caution}" for caution in cautions),
+        *sample,
         _counts(score),
         _measures(score),
         *_entities(score),
-        _notes(note for note in wording.notes(score, flags=True) if note not in cautions),
+        _notes(note for note in wording.notes(score, flags=True) if note not in cautions + sample),
     ]
     return "\n\n".join(parts)
 
@@ -40,11 +41,12 @@ def _counts(score: Evaluation) -> str:
     if counts["fn"]:
         low, never = assessment.scored_too_low.count, assessment.never_proposed.count
         lines.append(f"False negatives: {low} scored too low, {never} never proposed")
-    lines.append(f"Candidates listed: {assessment.candidates.predicted.count}")
+    lines.append(
+        f"Candidates listed{scope.in_the_sample(assessment)}: {assessment.candidates.predicted.count}"
+    )
     matches = score.matches
     if score.basis is Basis.ESTIMATED and matches.low is not None:
-        where = "" if assessment.sees_all_matches else " in the pool"
-        lines.append(f"True matches{where}: {with_interval(matches, numbers.whole)}")
+        lines.append(f"True matches{scope.true_matches(assessment)}: {with_interval(matches, numbers.whole)}")
     return "\n".join(lines)
 
 
@@ -92,7 +94,9 @@ def describe_comparison(comparison: PairedEvaluation[Any]) -> str:
         _table([["Matcher", "Threshold", "TP", "FP", "FN", *_TITLES], *rows]),
         "\n".join([*overall, *map(verdicts.summary, comparison.contrasts)]),
         "Recall at equal numbers of predicted matches\n"
-        + _table([["Predicted", *(s.name for s in scores)], *equal]),
+        + _table(
+            [[f"Predicted{scope.in_the_sample(scores[0].assessment)}", *(s.name for s in scores)], *equal]
+        ),
         _notes(note for note in wording.comparison_notes(comparison, flags=True) if note not in cautions),
     ]
     return "\n\n".join(parts)

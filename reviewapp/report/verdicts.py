@@ -6,6 +6,7 @@ from typing import Any
 from reviewapp.domain import Basis, counted
 from reviewapp.evaluation.comparison import ComparisonVerdict, Contrast, PairedEvaluation
 from reviewapp.evaluation.result import Evaluation
+from reviewapp.report import scope
 from reviewapp.report.numbers import percent, signed, with_interval
 
 
@@ -42,6 +43,11 @@ def why_undecided(contrast: Contrast) -> str:
         return (
             f"The labels leave room for either to be ahead. Of the {counted(pairs, 'pair')} that only one of "
             f"them predicts, {unlabelled:,} still lack a label. Review more pairs to narrow the interval."
+        )
+    if contrast.matcher.assessment.truth.register.sample:
+        return (
+            "Every pair of the sample that only one of them predicts has a label. "
+            "To tell them apart, make a project from a larger sample of the records."
         )
     return (
         "Every pair that only one of them predicts has a label, so the difference is small. "
@@ -95,11 +101,7 @@ def _lacking(score: Evaluation) -> str | None:
             f"Every weighted label is of a match that {score.name} predicts, so its recall is not known. "
             "Label a sample of the other pairs too."
         )
-    if (
-        score.f1.value is None
-        and confusion.estimate
-        and (unknown := round(confusion.estimate.predicted.unknown))
-    ):
+    if score.f1.value is None and (unknown := scope.outside_the_pool(confusion)):
         return (
             f"{score.name} predicts {counted(unknown, 'pair')} outside the pool, which no label speaks for. "
             "Add it to the project and review some more."

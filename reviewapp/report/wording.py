@@ -1,25 +1,25 @@
 """What the figures mean and what they cover, in words that a reader cannot take for more than they are."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from reviewapp.domain import OUTDATED, Basis, Interval, Label, LinkType, TrainedOn, counted
-from reviewapp.evaluation.assessment import Assessment
+from reviewapp.evaluation.assessment import Assessment, Confusion
 from reviewapp.evaluation.comparison import PairedEvaluation
 from reviewapp.evaluation.glossary import LIMITED_BY_THE_POOL, MEASURES
 from reviewapp.evaluation.result import Evaluation
 from reviewapp.keys.sets import ClusterSet
-from reviewapp.report.numbers import briefly, cut, percent, spread
+from reviewapp.report import scope
+from reviewapp.report.numbers import briefly, cut, decimal, percent, spread
 from reviewapp.stats.clusters import connect, together
 from reviewapp.stats.measures import FORMULAS
 from reviewapp.stats.pair_groups import Inside, Listed, common
 from reviewapp.stats.pairs import decode, encode
 
 if TYPE_CHECKING:
-    from reviewapp.stats.estimate import Estimate
     from reviewapp.stats.mistakes import ErrorRate
 
 LABELLED_ONLY = (
@@ -56,9 +56,15 @@ def _option(text: str, flags: bool) -> str:
 
 def notes(score: Evaluation, *, flags: bool = False) -> list[str]:
     assessment = score.assessment
-    said = [*cautions(score, flags=flags), recall_covers(assessment), *_about_the_estimate(score)]
+    said = [*cautions(score, flags=flags), *sample_notes([score])]
+    said += [scope.recall_covers(assessment), *_about_the_estimate(score)]
     said += [*assessment.output.notes, *assessment.truth.notes, *reading(assessment)]
-    return list(dict.fromkeys([*said, true_negatives(assessment, flags=flags)]))
+    return list(dict.fromkeys([*said, scope.true_negatives(assessment, flags=flags)]))
+
+
+def sample_notes(scores: Sequence[Evaluation]) -> list[str]:
+    """Shown beside the cautions."""
+    return [note] if (note := scope.sample_note(scores[0].assessment.truth.register)) else []
 
 
 def _about_the_estimate(score: Evaluation) -> Iterator[str]:
@@ -66,7 +72,9 @@ def _about_the_estimate(score: Evaluation) -> Iterator[str]:
     if estimate is None or score.error_rate is None:
         return
     yield mistakes(score.error_rate)
-    yield from _obstacles(estimate)
+    yield from _obstacles(assessment.confusion)
+    if estimate.least_margin:
+        yield _least_margin(estimate.least_margin)
     if assessment.trained_on:
         which = (
             "the train split" if assessment.trained_on is TrainedOn.TRAIN else "all the labels of its time"
@@ -83,9 +91,15 @@ def _about_the_estimate(score: Evaluation) -> Iterator[str]:
         )
 
 
-def _obstacles(estimate: Estimate) -> Iterator[str]:
+def _least_margin(margin: float) -> str:
+    return f"Even with every pair of the sample labelled, the F1 margin would be about ±{decimal(margin)}."
+
+
+def _obstacles(confusion: Confusion) -> Iterator[str]:
     """What widens the intervals, beyond the size of the sample."""
-    if unknown := round(estimate.predicted.unknown):
+    if (estimate := confusion.estimate) is None:
+        return
+    if unknown := scope.outside_the_pool(confusion):
         withheld = ", and no single value is given" if estimate.f1.value is None else ""
         yield (
             f"Predicted matches outside the pool: {unknown:,}. No label speaks for them, so the intervals "
@@ -109,7 +123,12 @@ def advice(score: Evaluation, target: float) -> str:
     needed, estimate = score.labels_needed(target), score.assessment.confusion.estimate
     if needed is not None:
         return f"The target of ±{target:g} {f'needs about {needed:,} more answers' if needed else 'is met'}."
-    obstacles = " ".join(_obstacles(estimate)) if estimate else ""
+    if estimate and (least := estimate.least_margin) and least >= target:
+        return (
+            f"No amount of labelling can reach the target of ±{target:g}. {_least_margin(least)} "
+            "Set a wider target, or make a project from a larger sample of the records."
+        )
+    obstacles = " ".join(_obstacles(score.assessment.confusion))
     return f"How many more answers the target of ±{target:g} needs cannot be told yet. {obstacles}".strip()
 
 
@@ -153,6 +172,8 @@ def _findings(assessment: Assessment) -> str:
         judged_only = " that the truth covers" if size < confusion.predicted.count else ""
         right = f"{_roughly(precision)} are right"
         first = f"Of the {size:,} matches that it predicts{judged_only}, {right}."
+        if assessment.truth.register.sample:  # `size` is of the sample, and the share is not.
+            first = f"Of the matches that it predicts in the whole linkage, {right}."
     else:
         first = (
             "No match that it predicts has a label."
@@ -165,8 +186,7 @@ def _findings(assessment: Assessment) -> str:
         return f"{first} No true matches are known."
     if assessment.is_upper_bound:
         return f"{first} It finds at most {_roughly(recall)} of the true matches."
-    where = "" if confusion.basis is Basis.EXACT or assessment.sees_all_matches else " in the pool"
-    return f"{first} It finds {_roughly(recall)} of the true matches{where}."
+    return f"{first} It finds {_roughly(recall)} of the true matches{scope.true_matches(assessment)}."
 
 
 def _roughly(figure: Interval) -> str:
@@ -187,61 +207,12 @@ def method(assessment: Assessment) -> str:
         return f"Labelled-only: counted on {labels} of {truth.name}, with no estimate for other pairs."
     if truth.project is None:
         return f"Estimated from {labels} of {truth.name} and their weights. Ranges are 95% intervals."
+    if truth.register.sample:
+        return f"Estimated for the whole linkage, from {labels} in a sample of it. Ranges are 95% intervals."
     pool = counted(len(truth.project.pool), "candidate pair")
     if not (truth.project.labels == Label.UNSEEN).any():
         return f"All {pool} of the pool have been reviewed."
     return f"Estimated from {labels}, which stand for a pool of {pool}. Ranges are 95% intervals."
-
-
-def recall_covers(assessment: Assessment) -> str:
-    truth, basis = assessment.truth, assessment.confusion.basis
-    if basis is Basis.EXACT:
-        return f"Recall covers all the matches in {truth.name}, whether or not the output lists them."
-    if basis is Basis.LABELLED_ONLY:
-        return "Recall covers only the labelled matches."
-    if assessment.confusion.only_predicted:
-        return (
-            "Recall, F1 and all else that needs the predicted non-matches are undefined: no weighted label "
-            "is of one. Add a sample of them to the pool that the weights came from."
-        )
-    if truth.project is None:
-        unlisted = " Pairs completeness is undefined: no weighted label is of a pair that is not listed."
-        return (
-            "Recall covers the pool that the weights came from. If that held only a matcher's own output, "
-            f"the figure is an upper bound.{unlisted if assessment.candidates.only_predicted else ''}"
-        )
-    if assessment.sees_all_matches:
-        reviews = len(truth.project.reviewed_records)
-        which = (
-            "record reviews"
-            if truth.project.register.growth or not reviews
-            else counted(reviews, "record review")
-        )
-        return (
-            "Recall covers all true matches, also those outside the pool, as far as reviewers found them in "
-            f"{which}."
-        )
-    if truth.project.widened:
-        return (
-            "Recall covers the pool, which holds the built-in candidates as well as any matchers' output. "
-            "A match that none of them proposed is not counted; record reviews can find those."
-        )
-    return (
-        "Recall is an upper bound, as are F1 and pairs completeness: the pool under review holds only what "
-        "matchers proposed, so matches that they never listed are not counted. Record reviews can find those."
-    )
-
-
-def true_negatives(assessment: Assessment, *, flags: bool = False) -> str:
-    truth = assessment.truth
-    if assessment.confusion.basis is Basis.ESTIMATED:
-        return "True negatives are estimated over the pool only, not over all possible pairs."
-    if not truth.complete:
-        return "True negatives are counted over the labelled pairs only."
-    if truth.judged_pairs is None:
-        how = _option("--records", flags)
-        return f"True negatives, and the measures that need them, are undefined without the records{how}."
-    return f"True negatives are counted over all {truth.judged_pairs.count:,} possible pairs."
 
 
 def cautions(score: Evaluation, *, flags: bool = False) -> list[str]:
@@ -258,7 +229,7 @@ def cautions(score: Evaluation, *, flags: bool = False) -> list[str]:
     if confusion.shortfall:
         said.append(confusion.shortfall)
     if assessment.is_upper_bound or confusion.only_predicted:
-        said.append(recall_covers(assessment))
+        said.append(scope.recall_covers(assessment))
     if assessment.looks_trained:
         said.append(
             "It fits the labels so well that it seems to have been trained on them, so they cannot estimate "
@@ -272,8 +243,8 @@ def cautions(score: Evaluation, *, flags: bool = False) -> list[str]:
             "It was trained on these labels, so they cannot estimate its accuracy. With it added to the "
             f"project{_option('add-matcher', flags)}, review some more: the queue draws fresh pairs for it."
         )
-    if project and confusion.estimate and confusion.estimate.predicted.unknown:
-        said.append(next(_obstacles(confusion.estimate)))
+    if project and scope.outside_the_pool(confusion):
+        said.append(next(_obstacles(confusion)))
     if confusion.basis is Basis.EXACT and confusion.unjudged.count:
         said.append(
             f"{confusion.unjudged.count:,} of the {confusion.predicted.count:,} predicted matches are "

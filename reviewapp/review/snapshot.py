@@ -119,6 +119,7 @@ def _build(tx: Transaction) -> ProjectTruth:
         train=state.train[kept],
         split=state.split - np.searchsorted(np.flatnonzero(~is_present), state.split),
         reviewed_records=uniform_reviews(tx),
+        can_search=tx.settings.search,
         name=tx.project.name,
         targets=tx.settings.targets,
         simulated=tx.project.simulated,

@@ -37,6 +37,13 @@ from reviewapp.store.pool import feature_rows, features
 OFF = {
     "LEADING_SPREAD": 12,
     "DETAILS_SPREAD": 2,
+    "PRIOR_SLOPE": 0,
+    "STEEPEST": 1,
+    "HARDNESS": 1,
+    "LEAST_REACH": 0,
+    "LARGEST_SHARE": 1,
+    "PRIOR_MISTAKES": 1e-6,
+    "PRIOR_MISSES": 0,
     "OPENING": 0,
     "HARD_SHARE": 0,
     "MISTRUST": 0,

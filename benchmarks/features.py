@@ -9,7 +9,6 @@ import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +26,6 @@ from reviewapp.similarity.search import RecordSearch
 from reviewapp.stats.pairs import decode
 
 LABELS, SEEDS = 500, 20
-Result = TypeVar("Result")
 
 
 def held_out_loss(inputs: np.ndarray, matches: np.ndarray) -> float:

@@ -20,6 +20,7 @@ from reviewapp.review.rounds import (
 from reviewapp.review.snapshot import labelled_sample, training_of, votes
 from reviewapp.sampling.rechecks import choose_rechecks
 from reviewapp.sampling.rounds import Round, plan_round
+from reviewapp.stats import tuning
 from reviewapp.stats.first_stage import NEITHER
 from reviewapp.stats.pool import Positions
 from reviewapp.store.matchers import matchers
@@ -67,7 +68,7 @@ def _plan(tx: Transaction, at_least: int) -> Round | None:
     if sample.brought_by is not None and order != Order.BAND:  # A band's other pairs are in no estimate.
         taken = taken | (sample.brought_by == NEITHER)
     # A script that asks only for pairs leaves the record reviews far behind their share.
-    keeps_up = len(reviewed_records(tx)) * 20 > sample.answers
+    keeps_up = len(reviewed_records(tx)) * tuning.PAIR_RUN > sample.answers
     return plan_round(
         pool,
         sample,

@@ -7,8 +7,6 @@ from reviewapp.stats.mistakes import Votes
 from reviewapp.stats.model_assisted import LabelledSample
 from reviewapp.stats.pool import Mask, Positions
 
-LARGEST_SHARE = 0.4  # Of all answers, however many are wrong.
-
 
 def choose_rechecks(sample: LabelledSample, votes: Votes, free: Mask, asked: int, seed: int) -> Positions:
     """A random share of the labels, then those with most at stake, as far as the budget goes.
@@ -17,7 +15,7 @@ def choose_rechecks(sample: LabelledSample, votes: Votes, free: Mask, asked: int
     """
     mistakes = votes.dissenting.sum() / max(sample.error_rate.answers, 1)  # Those in lists too.
     share = tuning.RECHECK_SHARE + tuning.RECHECKS_A_MISTAKE * mistakes
-    room = int(min(share, LARGEST_SHARE) * sample.answers) - asked
+    room = int(min(share, tuning.LARGEST_SHARE) * sample.answers) - asked
     positions, is_free = votes.positions, free[votes.positions]
     stakes = sample.wrong[positions] * (1 + sample.stands_for[positions].clip(min=0))
     # Each pair's lot is fixed, so its chance is the same in however many rounds it is considered.

@@ -119,7 +119,7 @@ def _hardness(pool: Pool, chance: Floats) -> Floats:
     """High where the model is unsure and expects the matchers to be wrong."""
     variance = chance * (1 - chance)
     wrong = chance + pool.votes * (1 - 2 * chance) if pool.matchers else variance
-    hardness: Floats = np.sqrt(np.sqrt(variance)) * wrong * wrong * wrong
+    hardness: Floats = np.sqrt(np.sqrt(variance)) * wrong**tuning.HARDNESS
     return hardness
 
 

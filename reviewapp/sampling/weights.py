@@ -9,13 +9,11 @@ from numpy.typing import NDArray
 from reviewapp.domain import Label, Order
 from reviewapp.sampling.records import RecordDraws
 from reviewapp.sampling.rounds import Round, exposure
+from reviewapp.stats import tuning
 from reviewapp.stats.mistakes import ErrorRate, Votes, weigh_votes
 from reviewapp.stats.model import Model
 from reviewapp.stats.model_assisted import LabelledSample
 from reviewapp.stats.pool import Floats, Labels, Mask, Pool
-
-# A pair with less than this part of the chance that one of its records is reviewed is left to their search.
-LEAST_REACH = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +49,7 @@ def weigh_labels(design: Design, labels: Labels, votes: Votes | None = None) -> 
     is_searched = records and design.can_search and records.are_searched(chance, labels, drawn)
     record_weight = records.weight if records and is_searched else 0
     if records and record_weight:
-        reached = drawn | (hazard * record_weight > LEAST_REACH)
+        reached = drawn | (hazard * record_weight > tuning.LEAST_REACH)
         found = ~reached[seen] & (labels[seen] == Label.MATCH)
         review[seen[found]] = either[found]
         stands_for[seen[found]] = (either[found] >= 0) * records.weights(seen[found]) - 1

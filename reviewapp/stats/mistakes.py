@@ -13,8 +13,6 @@ from scipy.special import expit, logit, softmax
 from reviewapp.stats import tuning
 from reviewapp.stats.pool import Floats, Labels, Mask, Positions
 
-PRIOR_MISTAKES, PRIOR_ANSWERS = 0.5, 25  # Before any recheck, one answer in fifty is expected to be wrong.
-
 
 @dataclass(frozen=True)
 class Votes:
@@ -41,12 +39,12 @@ class ErrorRate:
     @property
     def assumed(self) -> float:
         """For weighing labels. It is never 0: a few answers with no mistake prove no flawless reviewer."""
-        return min((self.mistakes + PRIOR_MISTAKES) / (self.answers + PRIOR_ANSWERS), 0.4)
+        return min((self.mistakes + tuning.PRIOR_MISTAKES) / (self.answers + tuning.PRIOR_ANSWERS), 0.4)
 
     @property
     def shown(self) -> float:
         """The part of `assumed` that comes from mistakes that were seen, and not from the prior."""
-        return self.mistakes / (self.mistakes + PRIOR_MISTAKES)
+        return self.mistakes / (self.mistakes + tuning.PRIOR_MISTAKES)
 
 
 def weigh_votes(votes: Votes, labels: Labels, chance: Floats) -> tuple[ErrorRate, Floats]:

@@ -245,12 +245,12 @@ class LabelledSample(Estimator):
     def _overlooking(self) -> float:
         """The squared odds that the model misses a match, if they are above 1.
 
-        Such a model is no reason to think that the unlikely pairs hold few. Two misses are counted in
+        Such a model is no reason to think that the unlikely pairs hold few. Some misses are counted in
         advance, so that a few lucky draws do not earn it trust.
         """
         chances = self.chance[self.drawn & (self.labels == Label.MATCH)]
         foreseen = max(float(chances.sum()), 0.01)
-        return max((len(chances) + 2 - foreseen) / foreseen, 1) ** 2
+        return max((len(chances) + tuning.PRIOR_MISSES - foreseen) / foreseen, 1) ** 2
 
     def _cell(self, sums: Counts, noise: Noise) -> Cell:
         return self._in_pool(_Sums.of(sums), noise)

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from reviewapp.stats import tuning
+
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.int8]
@@ -82,14 +84,14 @@ class Pool:
 
 def _prior(similarity: Floats, opinions: Sequence[Floats], predicted: float) -> Floats:
     if not opinions or not len(similarity):
-        return 8 * (similarity - 0.6)
+        return 2 * tuning.PRIOR_SLOPE * (similarity - tuning.EVEN_SIMILARITY)
     stride = len(similarity) // SAMPLE + 1
     cut = np.quantile(similarity[::stride], 1 - min(predicted / len(similarity), 1))
-    prior: Floats = (np.mean(opinions, axis=0) + 4 * (similarity - cut)).astype(np.float32)
+    prior: Floats = (np.mean(opinions, axis=0) + tuning.PRIOR_SLOPE * (similarity - cut)).astype(np.float32)
     # In a huge pool even small chances add up to more matches than any matcher is likely to have missed.
     unlikely = prior[::stride][prior[::stride] < 0]
     steepness = 1.0
-    while steepness < 5 and stride * expit(steepness * unlikely).sum() > max(predicted / 2, 10):
+    while steepness < tuning.STEEPEST and stride * expit(steepness * unlikely).sum() > max(predicted / 2, 10):
         steepness *= 1.2
     prior[prior < 0] *= steepness
     return prior

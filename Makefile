@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.has-app
 	$(BIN)/reviewapp demo $(if $(PORT),--port $(PORT))
 
-test: $(VENV)/.has-test $(if $(CI),$(VENV)/.has-peers)
+test: $(VENV)/.has-test $(VENV)/.has-provider $(if $(CI),$(VENV)/.has-peers)
 	$(BIN)/python -m pytest -n auto
 
 # The tests, with each dependency at the lowest version that pyproject.toml allows.
@@ -30,7 +30,13 @@ $(VENV)/.has-app: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-# Any optional group of pyproject.toml: test, lint, peers or postgresql.
+# The OpenID Connect provider that tests sign in through. It fails on the Authlib that the product needs.
+$(VENV)/.has-provider: Makefile | $(BIN)/python
+	$(BIN)/python -m venv $(VENV)/provider
+	$(VENV)/provider/bin/python -m pip install --quiet "oidc-provider-mock==0.4.8" "authlib<1.10"
+	touch $@
+
+# Any optional group of pyproject.toml, such as test, lint or postgresql.
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

@@ -61,7 +61,7 @@ class _Process:
             pass
         with suppress(StorageError):  # The workspace may be gone by now.
             while self.tokens:  # A saved notebook holds them.
-                self._accounts.end(self.tokens.pop())
+                self._accounts.end_link(self.tokens.pop())
 
 
 _running: dict[str, _Process] = {}

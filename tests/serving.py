@@ -3,11 +3,21 @@
 import http.client
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 from urllib.parse import urlsplit
+
+import pytest
+
+
+def required(*names):
+    """The path of a program, by any of its names. Without it a test skips, but fails in CI."""
+    if not (found := next(filter(None, map(shutil.which, names)), None)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this test needs {names[0]}")
+    return found
 
 
 def environment(workspace_at):

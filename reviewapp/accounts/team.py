@@ -1,15 +1,15 @@
-"""One project's members, and its audit log."""
+"""One project's members."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
-from sqlalchemy import func, select, update
+from sqlalchemy import exists, select
 
 from reviewapp.accounts import tokens
-from reviewapp.accounts.accounts import NOTEBOOK, reset, set_role
+from reviewapp.accounts.accounts import JOINED, NOTEBOOK, deactivate, require_active, reset, set_role
+from reviewapp.accounts.log import AuditLog
 from reviewapp.accounts.tokens import Purpose
 from reviewapp.domain import Role
-from reviewapp.errors import InputError, NotAllowedError, NotFoundError
+from reviewapp.errors import InputError, NotAllowedError, NotFoundError, Remedy
 from reviewapp.store.models import EventRow, MemberRow, UserRow
 from reviewapp.store.transaction import LOCAL_ACTOR, ProjectStore, Transaction
 from reviewapp.store.users import as_registered, ensure_user, find_user
@@ -20,15 +20,7 @@ class Member:
     name: str
     role: Role
     active: bool
-    joined: bool  # Has set a password.
-
-
-@dataclass(frozen=True)
-class Event:
-    made_at: datetime
-    actor: str
-    action: str
-    detail: str
+    joined: bool  # Has accepted an invitation.
 
 
 class Team:
@@ -39,28 +31,36 @@ class Team:
 
     def members(self) -> list[Member]:
         with self._store.read() as tx:
-            query = select(UserRow.name, MemberRow.role, UserRow.active, UserRow.password_hash.is_not(None))
+            query = select(UserRow.name, MemberRow.role, UserRow.active, JOINED)
             rows = tx.connection.execute(query.join(MemberRow).filter_by(project_id=tx.project_id))
             return [Member(name, Role(role), active, joined) for name, role, active, joined in sorted(rows)]
 
-    def invite(self, name: str, role: str = Role.REVIEWER, *, existing: bool = True) -> str | None:
+    def invite(self, name: str, role: str = Role.REVIEWER, *, existing: bool | None = None) -> str | None:
         """Adds a member, or changes their role. Returns an invitation's token, if they need one.
 
-        Without `existing`, a name that belongs to someone outside the project is refused, since the
-        coordinator may mean another person.
+        A name brings its account and history, and the caller may mean another person. `existing` says that
+        they do not. If it is False, any known name from outside the project is refused; by default, the name
+        of someone who has been removed from a project.
         """
+        name = name.strip()
         with self._store.write() as tx:
-            if (known := as_registered(tx.connection, name)) != name.strip():
+            if (known := as_registered(tx.connection, name)) != name:
                 raise InputError(f"Someone is called {known!r}. Write it so, or choose another name.")
+            in_doubt = (
+                _was_removed(tx, name)
+                if existing is None
+                else not existing and find_user(tx.connection, name)
+            )
             user_id = ensure_user(tx.connection, name)
             theirs = _roles(tx, user_id)
-            account = select(UserRow.active, UserRow.password_hash.is_not(None)).filter_by(id=user_id)
-            active, joined = tx.connection.execute(account).one()
+            active, joined = tx.connection.execute(select(UserRow.active, JOINED).filter_by(id=user_id)).one()
             if not active and tx.project_id in theirs:
                 raise InputError(f"{name}'s account is deactivated. Reset it first.")
-            if not existing and (theirs or joined or not active) and tx.project_id not in theirs:
+            if in_doubt and tx.project_id not in theirs:
                 raise InputError(
-                    f"Someone already has the name {name!r}. Choose another, or confirm that you mean them."
+                    f"Someone already has the name {name!r}, with their own answers and history. "
+                    "Choose another, or confirm that you mean them.",
+                    Remedy("If it is the same person", existing=True),
                 )
             may_manage = _may_manage(tx, user_id)
             if not active and not may_manage:
@@ -73,26 +73,26 @@ class Team:
                     f"{name} has yet to accept an invitation to another project. Add them after that."
                 )
             _set_role(tx, user_id, Role(role))
-            tx.audit("member added", f"{name} as {role}")
-            if not active and may_manage:
-                tx.audit("account reset", name)
-                return reset(tx.connection, user_id)
+            if not active:
+                return reset(tx.connection, user_id, tx.store.actor)
             if joined or not may_manage:
                 return None
+            tx.audit("invitation made", name)
             return tokens.issue(tx.connection, user_id, Purpose.INVITATION)
 
     def sign_in_link(self, name: str | None) -> str:
         """For Python, whose user has the database anyway. A name that is new here joins as a reviewer."""
         with self._store.write() as tx:
-            user_id = ensure_user(tx.connection, as_registered(tx.connection, name) if name else NOTEBOOK)
-            if not tx.connection.scalar(select(UserRow.active).filter_by(id=user_id)):
-                raise InputError(
-                    f"{name or NOTEBOOK} is deactivated. `reviewapp user reset` restores the account."
-                )
+            name = as_registered(tx.connection, name or NOTEBOOK)
+            user_id = ensure_user(tx.connection, name)
+            require_active(tx.connection, user_id)
             if tx.project_id not in _roles(tx, user_id):
-                role = Role.REVIEWER if name else Role.COORDINATOR
-                _set_role(tx, user_id, role)
-                tx.audit("member added", f"{name or NOTEBOOK} as {role}")
+                if name != NOTEBOOK and _was_removed(tx, name):
+                    raise InputError(
+                        f"Someone called {name!r} was removed from a project. Choose another name, "
+                        "or add them with `reviewapp user add`."
+                    )
+                _set_role(tx, user_id, Role.COORDINATOR if name == NOTEBOOK else Role.REVIEWER)
                 # Whoever invited them to another project could use that link, and so reach this one.
                 tokens.revoke(tx.connection, user_id, Purpose.INVITATION)
             return tokens.issue(tx.connection, user_id, Purpose.LINK)
@@ -100,34 +100,26 @@ class Team:
     def remove(self, name: str) -> None:
         """Their judgements stay."""
         with self._store.write() as tx:
-            _set_role(tx, _member(tx, name), None)
-            tx.audit("member removed", name)
+            _set_role(tx, user_id := _member(tx, name), None)
+            if not _roles(tx, user_id):
+                tokens.revoke(tx.connection, user_id, Purpose.INVITATION)
 
     def reset(self, name: str) -> str:
-        """Signs them out everywhere, reactivates them, and returns the token of a link to set a password."""
+        """Signs them out everywhere, reactivates them, and returns the token of a new invitation."""
         with self._store.write() as tx:
-            tx.audit("account reset", name)
-            return reset(tx.connection, _managed(tx, name))
+            return reset(tx.connection, _managed(tx, name), tx.store.actor)
 
     def deactivate(self, name: str) -> None:
         with self._store.write() as tx:
-            user_id = _managed(tx, name)
-            tx.connection.execute(update(UserRow).filter_by(id=user_id).values(active=False))
-            tokens.revoke(tx.connection, user_id, *Purpose)
-            tx.audit("account deactivated", name)
+            deactivate(tx.connection, _managed(tx, name), tx.store.actor)
 
-    def log(self, *, offset: int = 0, limit: int = 50) -> tuple[list[Event], int]:
-        """The project's events and its members' sign-ins, newest first; and how many there are."""
-        with self._store.read() as tx:
-            members = select(UserRow.name).join(MemberRow).filter_by(project_id=tx.project_id)
-            own = EventRow.project_id.is_(None) & (EventRow.actor.in_(members) | EventRow.detail.in_(members))
-            relevant = (EventRow.project_id == tx.project_id) | own
-            total = tx.connection.scalar(select(func.count()).where(relevant)) or 0
-            query = select(EventRow.made_at, EventRow.actor, EventRow.action, EventRow.detail).where(relevant)
-            rows = tx.connection.execute(
-                query.order_by(EventRow.id.desc()).offset(min(offset, total)).limit(limit)
-            )
-            return [Event(*row) for row in rows], total
+    def log(self) -> AuditLog:
+        return AuditLog(self._store.database, self._store.actor, self._store.id)
+
+
+def _was_removed(tx: Transaction, name: str) -> bool:
+    removal = exists().where(EventRow.action == "member removed", EventRow.detail == name)
+    return name.isprintable() and bool(tx.connection.scalar(select(removal)))
 
 
 def _roles(tx: Transaction, user_id: int | None) -> dict[int, str]:
@@ -157,7 +149,7 @@ def _managed(tx: Transaction, name: str) -> int:
     if not _may_manage(tx, user_id):
         raise NotAllowedError(
             f"{name}'s account reaches beyond the projects that you run. Remove them from this project, "
-            "or ask whoever runs the server to use `reviewapp user reset`."
+            "or ask whoever runs the workspace."
         )
     return user_id
 
@@ -166,4 +158,4 @@ def _set_role(tx: Transaction, user_id: int, role: Role | None) -> None:
     coordinators = select(MemberRow.user_id).filter_by(project_id=tx.project_id, role=Role.COORDINATOR)
     if role != Role.COORDINATOR and tx.connection.scalars(coordinators).all() == [user_id]:
         raise InputError("A project needs a coordinator. Add another one first.")
-    set_role(tx.connection, tx.project_id, user_id, role)
+    set_role(tx.connection, tx.project_id, user_id, role, tx.store.actor)

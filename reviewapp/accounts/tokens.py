@@ -15,7 +15,7 @@ from reviewapp.store.models import MemberRow, ProjectRow, TokenRow, UserRow, now
 class Purpose(StrEnum):
     SESSION = "session"
     API = "api"
-    INVITATION = "invitation"  # Sets a password, once.
+    INVITATION = "invitation"  # Sets a password or connects an identity, once.
     LINK = "demo"  # Signs in from the demo or a notebook.
 
 
@@ -76,6 +76,10 @@ def holder(connection: Connection, token: str, purpose: Purpose) -> User | None:
         row.project: Membership(row.project_id, row.project, Role(row.role)) for row in rows if row.role
     }
     return User(rows[0].id, rows[0].name, rows[0].owner, memberships)
+
+
+def end(connection: Connection, token: str) -> None:
+    connection.execute(delete(TokenRow).filter_by(digest=digest(token)))
 
 
 def revoke(connection: Connection, user_id: int, *purposes: Purpose) -> None:

@@ -63,5 +63,6 @@ for command in (
     scoring.score,
     scoring.compare,
     users.user,
+    users.audit_log,
 ):
     main.add_command(command)

@@ -1,14 +1,17 @@
 """Commands that serve and look after a workspace."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from reviewapp.cli.common import open_workspace, progress, say_where
 from reviewapp.cli.users import invitation_link
+from reviewapp.errors import InputError
 
 if TYPE_CHECKING:
     from reviewapp.web.server import Server
+    from reviewapp.web.single_sign_on import Provider
     from reviewapp.workspace import Workspace
 
 port_option = click.option("--port", type=click.IntRange(0, 65535), default=5000, show_default=True)
@@ -41,10 +44,26 @@ def demo(port: int) -> None:
     envvar="REVIEWAPP_TRUSTED_PROXY",
     help="The proxy's own address. Its X-Forwarded-For header then tells visitors apart.",
 )
-def serve(host: str, port: int, url: str | None, trusted_proxy: str | None) -> None:
+@click.option(
+    "--oidc-issuer",
+    metavar="URL",
+    envvar="REVIEWAPP_OIDC_ISSUER",
+    help="An OpenID Connect provider, for single sign-on. Put the secret in REVIEWAPP_OIDC_CLIENT_SECRET.",
+)
+@click.option(
+    "--oidc-client-id", metavar="ID", envvar="REVIEWAPP_OIDC_CLIENT_ID", help="As the provider gave it."
+)
+@click.option(
+    "--passwords/--no-passwords",
+    default=True,
+    envvar="REVIEWAPP_PASSWORDS",
+    help="Whether passwords work beside single sign-on (default).",
+)
+def serve(host: str, port: int, url: str | None, trusted_proxy: str | None, **sign_on: Any) -> None:
     """Serve the review pages and the HTTP API."""
+    provider = _provider(**sign_on)
     workspace = open_workspace(create=True, serving=True)
-    server = _listen(workspace, host, port, url=url, trusted_proxy=trusted_proxy)
+    server = _listen(workspace, host, port, url=url, trusted_proxy=trusted_proxy, provider=provider)
     if url and not trusted_proxy:
         click.echo(
             "Warning: without --trusted-proxy, wrong passwords sent through a proxy count against everyone.",
@@ -83,6 +102,20 @@ def copy_to(url: str) -> None:
     with Workspace(url=url) as target:
         open_workspace(url="").copy_to(target)
         click.echo(f"Copied to {target.location}. Set REVIEWAPP_DATABASE_URL to use it.")
+
+
+def _provider(oidc_issuer: str | None, oidc_client_id: str | None, passwords: bool) -> Provider | None:
+    from reviewapp.web.single_sign_on import Provider
+
+    if oidc_issuer and oidc_client_id:
+        return Provider(
+            oidc_issuer, oidc_client_id, os.environ.get("REVIEWAPP_OIDC_CLIENT_SECRET"), passwords
+        )
+    if oidc_issuer or oidc_client_id or not passwords:
+        raise InputError(
+            "Single sign-on, and so --no-passwords, needs both --oidc-issuer and --oidc-client-id."
+        )
+    return None
 
 
 def _listen(workspace: Workspace, host: str, port: int, **options: Any) -> Server:

@@ -186,7 +186,7 @@ def save(database: Database, draft: Draft, actor: str) -> list[str]:
             list_matcher(tx, draft.matcher)
         tx.audit("project created", ", ".join(draft.source_names))
         if actor != LOCAL_ACTOR:
-            set_role(connection, project_id, ensure_user(connection, actor), Role.COORDINATOR)
+            set_role(connection, project_id, ensure_user(connection, actor), Role.COORDINATOR, actor)
         adopt_projects(connection)
         notes = draft.notes + (how_to_review_only(draft) if actor == LOCAL_ACTOR else [])
         return notes + ([store_labels(tx, draft.labelled, "the pairs")] if draft.labelled else [])

@@ -19,7 +19,7 @@ from reviewapp.stats.contradictions import Contradictions
 from reviewapp.stats.pairs import decode, encode
 from reviewapp.store.models import JudgementRow, PairRow
 from reviewapp.store.pool import admit, pool_codes, positions_in_pool
-from reviewapp.store.records import record, register
+from reviewapp.store.records import place_of, record, register
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import ensure_user
 
@@ -136,6 +136,7 @@ class Adjudication:
                 old = _standing_ruling(tx, pair_id)
                 new = judgements.NewJudgement(pair_id, user, Answer(answer), kind, comment)
                 judgements.append(tx, [replace(new, replaced_id=old.id if old else None)])
+                tx.audit(f"{kind} made", f"{answer}: {place_of(tx, left)} and {place_of(tx, right)}")
 
     def undo_correction(self, coordinator: str, left: int, right: int) -> None:
         """Takes back their ruling made with a matcher's answer in view. Any ruling before it stands again."""
@@ -145,6 +146,7 @@ class Adjudication:
                 raise InputError("Nothing was undone: that correction is no longer the pair's latest answer.")
             (pair_id,) = pair_ids(tx, positions_in_pool(tx, encode([left], [right])))
             judgements.take_back(tx, list(filter(None, [_standing_ruling(tx, pair_id)])))
+            tx.audit("correction undone", f"{place_of(tx, left)} and {place_of(tx, right)}")
 
 
 def _standing_ruling(tx: Transaction, pair_id: int) -> judgements.Vote | None:

@@ -60,6 +60,7 @@ class UserRow(Base):
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
     password_hash: Mapped[str | None]
+    identity: Mapped[str | None] = mapped_column(index=True, unique=True)  # At a sign-on provider.
     active: Mapped[bool] = mapped_column(default=True)
     # The first coordinator, who is given every project that is made outside the browser.
     owner: Mapped[bool] = mapped_column(default=False)

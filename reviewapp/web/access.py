@@ -16,6 +16,8 @@ from reviewapp.domain import Role
 from reviewapp.project import Project
 from reviewapp.workspace import Workspace
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
 View = Callable[..., ResponseReturnValue]
 
 
@@ -23,6 +25,7 @@ class Access(Enum):
     PUBLIC = auto()
     SIGNED_IN = auto()
     ANY_COORDINATOR = auto()
+    OWNER = auto()
     MEMBER = auto()
     COORDINATOR = auto()
 
@@ -92,6 +95,7 @@ def _allow(access: Access) -> Callable[[View], View]:
 public = _allow(Access.PUBLIC)
 signed_in = _allow(Access.SIGNED_IN)
 any_coordinator = _allow(Access.ANY_COORDINATOR)
+owner = _allow(Access.OWNER)
 # These two take the route's <name>, and pass the view that `Project` as its first argument.
 member = _allow(Access.MEMBER)
 coordinator = _allow(Access.COORDINATOR)
@@ -117,14 +121,16 @@ def check_access() -> ResponseReturnValue | None:
         g.project = workspace().project_of(found, name)
         g.project_id = found.memberships[name].project_id
         g.is_coordinator = found.memberships[name].role == Role.COORDINATOR
-    allowed = {
+    allowed: dict[Access, Callable[[], bool]] = {
         Access.SIGNED_IN: lambda: True,
         Access.MEMBER: lambda: True,
         Access.COORDINATOR: lambda: g.is_coordinator,
         Access.ANY_COORDINATOR: may_create_projects,
+        Access.OWNER: lambda: found.owner,
     }
     if access is None or not allowed[access]():
-        abort(403, "This is for coordinators only.")
+        who = "the workspace's first coordinator" if access == Access.OWNER else "coordinators"
+        abort(403, f"This is for {who} only.")
     return None
 
 

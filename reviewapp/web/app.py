@@ -39,6 +39,7 @@ from reviewapp.web import (
     imports,
     label_imports,
     new_project,
+    owner,
     projects,
     record_review,
     reports,
@@ -48,6 +49,7 @@ from reviewapp.web import (
     updating,
 )
 from reviewapp.web.navigation import navigation
+from reviewapp.web.single_sign_on import Provider
 from reviewapp.workspace import Workspace
 
 PAGES = (
@@ -60,6 +62,7 @@ PAGES = (
     imports,
     label_imports,
     new_project,
+    owner,
     projects,
     record_review,
     reports,
@@ -80,7 +83,6 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 TYPED = ("comment", "definition", "guidelines")  # The fields that take time to write.
 STATUS_OF = {NotFoundError: 404, NotAllowedError: 403, StorageError: 503}
 # On Windows, Python would take these from the registry, where other programs often spoil them.
@@ -88,7 +90,12 @@ STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg
 
 
 def create_app(
-    workspace: Workspace, *, hosts: Collection[str] = (), any_address: bool = False, url: str = ""
+    workspace: Workspace,
+    *,
+    hosts: Collection[str] = (),
+    any_address: bool = False,
+    url: str = "",
+    provider: Provider | None = None,
 ) -> Flask:
     """Answers to loopback, to the names in `hosts` and, with `any_address`, to any numeric address.
 
@@ -106,6 +113,7 @@ def create_app(
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=public.scheme == "https",
         SESSION_COOKIE_PATH=public.path or "/",
+        PASSWORDS=True,
         MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES,
         WTF_CSRF_TIME_LIMIT=None,  # A page left open over lunch must still save.
     )
@@ -114,7 +122,7 @@ def create_app(
     app.jinja_env.filters.update(numbers.FILTERS)
     app.add_template_global(access.this_page)
     app.extensions["workspace"] = workspace
-    names = {name.lower() for name in (*LOOPBACK, *hosts, public.hostname) if name}
+    names = {name.lower() for name in (*access.LOOPBACK, *hosts, public.hostname) if name}
     app.before_request(lambda: _check_host(names, any_address))
     app.before_request(access.check_access)
     CSRFProtect(app).exempt(api.blueprint)
@@ -127,6 +135,8 @@ def create_app(
     app.register_error_handler(Exception, _explain)
     for module in (api, *PAGES):
         app.register_blueprint(module.blueprint)
+    if provider:
+        provider.install(app)
     return app
 
 

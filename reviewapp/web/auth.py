@@ -2,7 +2,7 @@
 
 import re
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
+from flask import Blueprint, abort, current_app, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user, login_user, logout_user
 from flask_wtf import FlaskForm
@@ -60,12 +60,12 @@ def health() -> ResponseReturnValue:
 @public
 def sign_in() -> ResponseReturnValue:
     form, status = SignInForm(), 200
-    if form.validate_on_submit():
+    if _takes_password(form):
         try:
             token = workspace().accounts.sign_in(
                 form.data["name"], form.data["password"], request.remote_addr or ""
             )
-            return _enter(token, request.args.get("next", ""))
+            return enter(token, request.args.get("next", ""))
         except (InputError, NotAllowedError) as error:
             form.form_errors.append(str(error))
             status = 429 if isinstance(error, NotAllowedError) else 400
@@ -81,9 +81,9 @@ def invitation(token: str) -> ResponseReturnValue:
     form, first = InvitationForm(), invited.name == FIRST_COORDINATOR
     if not first:
         del form.name
-    if form.validate_on_submit():
+    if _takes_password(form):
         try:
-            return _enter(
+            return enter(
                 workspace().accounts.accept(token, form.data["password"], name=form.data.get("name"))
             )
         except InputError as error:
@@ -95,13 +95,13 @@ def invitation(token: str) -> ResponseReturnValue:
 @blueprint.get("/sign-in/demo/<token>")
 @public
 def demo(token: str) -> ResponseReturnValue:
-    return _enter(workspace().accounts.sign_in_by_link(token), request.args.get("next", ""))
+    return enter(workspace().accounts.sign_in_by_link(token), request.args.get("next", ""))
 
 
 @blueprint.post("/sign-out")
 @signed_in
 def sign_out() -> ResponseReturnValue:
-    workspace().accounts.end(current_user.token)
+    workspace().accounts.sign_out(user(), current_user.token)
     logout_user()
     session.clear()
     return redirect(url_for("auth.sign_in"))
@@ -111,14 +111,14 @@ def sign_out() -> ResponseReturnValue:
 @signed_in
 def account() -> ResponseReturnValue:
     form = ChangePasswordForm()
-    if form.validate_on_submit():
+    if _takes_password(form):
         try:
             address = request.remote_addr or ""
             token = workspace().accounts.change_password(
                 user(), form.data["old"], form.data["password"], address
             )
             flash("Your password is changed.", "success")
-            return _enter(token, url_for("auth.account"))
+            return enter(token, url_for("auth.account"))
         except InputError as error:
             form.form_errors.append(str(error))
     return _account_page(form)
@@ -144,10 +144,19 @@ def revoke_token() -> ResponseReturnValue:
 
 def _account_page(form: ChangePasswordForm) -> str:
     tokens = workspace().accounts.api_tokens(user().name)
-    return render_template("account.html", form=form, tokens=tokens, new_token=session.pop("new token", None))
+    (own,) = (each for each in workspace().accounts.listed() if each.name == user().name)
+    return render_template(
+        "account.html", form=form, own=own, tokens=tokens, new_token=session.pop("new token", None)
+    )
 
 
-def _enter(session_token: str, onward: str = "") -> ResponseReturnValue:
+def _takes_password(form: FlaskForm) -> bool:
+    if form.is_submitted() and not current_app.config["PASSWORDS"]:
+        abort(403, "Passwords are turned off here. Use single sign-on.")
+    return bool(form.validate_on_submit())
+
+
+def enter(session_token: str, onward: str = "") -> ResponseReturnValue:
     login_user(load_visitor(session_token))
     on_this_site = re.fullmatch(r"/(?![/\\])[^\x00-\x1f]*", onward)
     return redirect(onward if on_this_site else url_for("projects.index"))

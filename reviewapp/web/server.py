@@ -19,7 +19,9 @@ from waitress.task import ThreadedTaskDispatcher
 
 from reviewapp.errors import InputError, ReviewAppError
 from reviewapp.tables.limits import MAX_UPLOAD_BYTES
-from reviewapp.web.app import LOOPBACK, create_app
+from reviewapp.web.access import LOOPBACK
+from reviewapp.web.app import create_app
+from reviewapp.web.single_sign_on import Provider
 from reviewapp.workspace import Workspace
 
 CONNECTIONS = 400
@@ -50,6 +52,7 @@ class Server:
         url: str | None = None,
         *,
         trusted_proxy: str | None = None,
+        provider: Provider | None = None,
     ) -> None:
         url = _checked_url(url) if url else ""
         public, trust = urlsplit(url), _trust_in(trusted_proxy) if trusted_proxy else {}
@@ -65,7 +68,9 @@ class Server:
         address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
         self.url = url or address
         self._workspace = workspace
-        app = create_app(workspace, hosts=[name], any_address=host not in LOOPBACK, url=url)
+        app = create_app(
+            workspace, hosts=[name], any_address=host not in LOOPBACK, url=url, provider=provider
+        )
         app.teardown_request(_free_scores)
         if platform.libc_ver()[0] == "glibc":  # Or each thread would keep the memory of its largest report.
             ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)

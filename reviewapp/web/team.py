@@ -10,16 +10,14 @@ from reviewapp.domain import Role
 from reviewapp.errors import InputError
 from reviewapp.project import Project
 from reviewapp.report import wording
-from reviewapp.web.access import coordinator, user
-from reviewapp.web.paging import page_number
-
-EVENTS_A_PAGE = 50
+from reviewapp.web.access import coordinator, this_page, user
+from reviewapp.web.audit import log_page
 
 # What a change is called, and what it does, for the changes that are confirmed first.
 CONFIRMED = {
     "reset": (
-        "Reset the password of {}",
-        "Their password and API tokens stop working, and they are signed out. You get a link to give them.",
+        "Reset the account of {}",
+        "They are signed out, and their API tokens stop working. You get a link that lets them back in.",
     ),
     "deactivate": (
         "Deactivate {}",
@@ -36,7 +34,7 @@ blueprint = Blueprint("team", __name__, url_prefix="/projects/<name>/team")
 
 
 class InviteForm(FlaskForm):  # type: ignore[misc]
-    person = StringField("Name", [InputRequired()], description="They will sign in with it.")
+    person = StringField("Name", [InputRequired()], description="Their answers are kept under it.")
     role = SelectField(
         "Role", choices=[SelectChoice(role.value, role.capitalize()) for role in Role], default=Role.REVIEWER
     )
@@ -57,11 +55,11 @@ def page(project: Project) -> ResponseReturnValue:
     if form.validate_on_submit():
         person = form.data["person"].strip()
         if person == user().name and form.role.data == Role.REVIEWER and "confirmed" not in request.form:
-            return _confirm("demote", person, role=Role.REVIEWER)
+            return confirm("demote", person, this_page(), role=Role.REVIEWER)
         try:
             token = project.team.invite(person, form.role.data, existing=form.existing.data)
         except InputError as error:
-            form.form_errors.append(str(error))
+            form.form_errors.append(error.cause)
         else:
             if token:
                 return _with_link(project, person, token)
@@ -80,7 +78,9 @@ def change(project: Project) -> ResponseReturnValue:
         raise InputError("Choose a person and what to do.")
     person = form.data["person"]
     if form.change.data in CONFIRMED and "confirmed" not in request.form:
-        return _confirm(form.change.data, person, change=form.change.data)
+        return confirm(
+            form.change.data, person, url_for("team.page", name=project.name), change=form.change.data
+        )
     if form.change.data == "reset":
         return _with_link(project, person, project.team.reset(person))
     act, message = {
@@ -97,18 +97,18 @@ def change(project: Project) -> ResponseReturnValue:
     return redirect(url_for("team.page", name=project.name))
 
 
-@blueprint.get("/log")
+@blueprint.route("/log", methods=["GET", "POST"])
 @coordinator
 def log(project: Project) -> ResponseReturnValue:
-    number = page_number()
-    events, total = project.team.log(offset=(number - 1) * EVENTS_A_PAGE, limit=EVENTS_A_PAGE)
-    return render_template("audit.html", events=events, total=total, page=number, per_page=EVENTS_A_PAGE)
+    return log_page(project.team.log(), project.name)
 
 
-def _confirm(kind: str, person: str, /, **fields: str) -> str:
+def confirm(kind: str, person: str, back: str, /, **fields: str) -> str:
     title, effect = CONFIRMED[kind]
     fields |= {"person": person, "confirmed": "yes"}
-    return render_template("team_confirm.html", title=title.format(person), effect=effect, fields=fields)
+    return render_template(
+        "team_confirm.html", title=title.format(person), effect=effect, fields=fields, back=back
+    )
 
 
 def _with_link(project: Project, person: str, token: str) -> ResponseReturnValue:

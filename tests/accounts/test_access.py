@@ -7,6 +7,7 @@ from flask import url_for
 
 from reviewapp.web.access import Access
 from reviewapp.web.app import create_app
+from tests.conftest import PASSWORD
 
 OPEN = {"static", "auth.health", "auth.sign_in", "auth.invitation", "auth.demo"}
 FOR_ANY_ACCOUNT = {
@@ -20,7 +21,7 @@ FOR_ANY_ACCOUNT = {
 FOR_REVIEWERS = re.compile(
     r"(review|history|record_review)\.\w+|projects\.overview|api\.(next_task|judge|reveal)"
 )
-REFUSED_BY_THE_GATE = {401: "token|lapsed", 403: "coordinators only", 404: "not a member"}
+REFUSED_BY_THE_GATE = {401: "token|lapsed", 403: "coordinators? only", 404: "not a member"}
 
 
 def requests(app):
@@ -62,9 +63,12 @@ def test_another_projects_coordinator_reaches_nothing_of_this_one(app, workspace
     assert admitted(app, client, workspace.accounts.new_api_token("lee")) == OPEN | FOR_ANY_ACCOUNT | wizard
 
 
-def test_the_projects_coordinator_reaches_everything(app, workspace, project, sign_in):
-    client = sign_in(project, "ann")
-    assert admitted(app, client, workspace.accounts.new_api_token("ann")) == set(app.view_functions)
+def test_the_projects_coordinator_reaches_all_but_the_owners_pages(app, workspace, project, sign_in):
+    workspace.accounts.accept(workspace.accounts.first_link(), PASSWORD, name="owner")
+    owners = {endpoint for endpoint in app.view_functions if endpoint.startswith("owner.")}
+    for name, closed in (("ann", owners), ("owner", set())):
+        reached = admitted(app, sign_in(project, name), workspace.accounts.new_api_token(name))
+        assert reached == set(app.view_functions) - closed
 
 
 def test_a_route_that_does_not_say_who_may_use_it_is_closed(app, project, sign_in):
@@ -75,7 +79,8 @@ def test_a_route_that_does_not_say_who_may_use_it_is_closed(app, project, sign_i
     assert sign_in(project, "ann").get("/forgotten").status_code == 403
 
 
-def test_no_form_is_taken_without_its_csrf_token(app, project, sign_in):
+def test_no_form_is_taken_without_its_csrf_token(app, workspace, project, sign_in):
+    workspace.accounts.accept(workspace.accounts.first_link(), PASSWORD, name="ann")
     client = sign_in(project, "ann")
     for endpoint, method, url in requests(app):
         if method != "GET" and not endpoint.startswith("api."):

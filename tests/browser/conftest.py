@@ -1,7 +1,5 @@
 """A real browser against a real server on loopback."""
 
-import os
-import shutil
 import threading
 
 import pytest
@@ -11,6 +9,7 @@ from werkzeug.serving import make_server
 
 from tests.browser.navigation import submit
 from tests.conftest import PASSWORD
+from tests.serving import required
 
 # The themes differ in nothing but colour, so the dark one needs only the rules on colour.
 AXE_RULES = {
@@ -40,8 +39,7 @@ class LiveServer:
 
 @pytest.fixture(scope="session")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("browser tests need chromium on PATH")
+    chromium = required("chromium", "chromium-browser")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

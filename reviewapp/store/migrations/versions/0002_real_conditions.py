@@ -22,6 +22,7 @@ def upgrade() -> None:
     _flag("matchers", "main")
     _updates()
     _erasing()
+    _accounts()
 
 
 def _project_id() -> sa.Column[int]:
@@ -165,3 +166,28 @@ def _updates() -> None:
         *(sa.Column(name, sa.Integer(), nullable=False) for name in counts),
         sa.Column("figures", sa.JSON(), nullable=False),
     )
+
+
+def _accounts() -> None:
+    op.add_column("users", sa.Column("identity", sa.String()))
+    op.create_index("ix_users_identity", "users", ["identity"], unique=True)
+    # An account's events go to the projects that it belonged to at the time. A project's maker and the
+    # first coordinator joined without a line in the log.
+    op.execute("""
+        CREATE TEMPORARY TABLE moved AS
+        SELECT e.id, p.project_id, e.made_at, e.actor, e.action, e.detail FROM events e
+        JOIN users u ON u.name = CASE WHEN e.action LIKE 'API%' OR e.action = 'account reset'
+            THEN e.detail ELSE e.actor END
+        JOIN events p ON p.action = 'project created' AND p.id < e.id
+        WHERE e.project_id IS NULL AND coalesce(
+            (SELECT m.action = 'member added' FROM events m WHERE m.project_id = p.project_id AND m.id < e.id
+                AND (m.action = 'project deleted' OR m.action = 'member removed' AND m.detail = u.name
+                OR m.action = 'member added'
+                AND m.detail IN (u.name || ' as reviewer', u.name || ' as coordinator'))
+                ORDER BY m.id DESC LIMIT 1),
+            p.actor = u.name OR u.owner AND EXISTS (
+                SELECT 1 FROM members WHERE project_id = p.project_id AND user_id = u.id))""")
+    columns = "project_id, made_at, actor, action, detail"
+    op.execute(f"INSERT INTO events ({columns}) SELECT {columns} FROM moved ORDER BY id")
+    op.execute("DELETE FROM events WHERE id IN (SELECT id FROM moved)")
+    op.execute("DROP TABLE moved")

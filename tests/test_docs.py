@@ -17,7 +17,7 @@ def commands():
 
 
 def test_every_command_is_in_the_reference():
-    assert [name for name, _ in commands() if f"| `{name} " not in REFERENCE] == []
+    assert [name for name, _ in commands() if not re.search(rf"\| `{name}[ `]", REFERENCE)] == []
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch):

@@ -141,7 +141,10 @@ def test_one_identity_has_one_account_and_the_invitation_stays_unused(app, team)
 
 
 def test_the_first_coordinator_chooses_a_name(app, workspace):
-    accept(client := app.test_client(), workspace.accounts.first_link(), "a-1", name="ann")
+    client, link = app.test_client(), workspace.accounts.first_link()
+    page = client.get(f"/sign-in/invitation/{link}").text
+    assert re.findall(r'name="(\w+)"[^>]* required', page) == ["name"] and "novalidate" not in page
+    accept(client, link, "a-1", name="ann")
     assert (signed_in_as(client), workspace.accounts.first_link()) == ("ann", None)
 
 

@@ -80,9 +80,12 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=1_000_000)
     parser.add_argument("--presses", type=int, default=300)
     parser.add_argument("--pause", type=float, default=0.3, help="seconds spent looking at each task")
+    parser.add_argument("--mask", action="append", default=[], metavar="FIELD")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         entity = build(folder, options.pairs)
+        with Workspace(folder) as workspace:
+            workspace.project("people").configure(mask=options.mask)
         with running_server(folder) as (_, url):
             times = review(url, entity, options.presses, options.pause)
     for step, each in {"all": np.concatenate(list(times.values())), **times}.items():

@@ -10,10 +10,12 @@ from sqlalchemy import select
 
 from reviewapp import InputError, NotAllowedError, NotFoundError
 from reviewapp.cli import main
+from reviewapp.exporting.catalogue import FORMATS
 from reviewapp.report.tasks import displayable
 from reviewapp.review.tickets import RECORDS
 from reviewapp.store.models import EventRow
 from reviewapp.web.access import Access
+from tests.storage.test_erasing import unpacked
 from tests.web.test_pages import save
 
 SECRET = re.compile("zyx|quux|wombat|rec-", re.IGNORECASE)
@@ -303,6 +305,24 @@ def test_each_choice_decides_what_is_exported(clinic, sign_in, tmp_path):
     assert save(ann, "/projects/clinic/settings", choices).status_code == 303
     assert exported() == {"id", "name", "number", "emails", "entity"}
     assert clinic.sources[0].hidden == ["ward"]
+
+
+def test_no_export_holds_a_hidden_value(clinic, tmp_path):
+    while task := clinic.record_reviews.next_task("kim"):
+        clinic.judge_record(task, [(each.source, each.id) for each in task.candidates[:1]])
+    clinic.configure(hide="emails")
+    kept = set()
+    for name, format in FORMATS.items():
+        clinic.export(path := tmp_path / f"{name}{format.suffix}", format=name, values=format.takes_values)
+        assert not re.search(b"wombat|@zyx", data := unpacked(path.read_bytes())), name
+        kept |= {name} if b"quux" in data else set()
+    assert kept >= {"csv", "xlsx", "parquet", "records", "dedupe"}
+
+
+def test_a_source_that_joins_later_is_masked_like_the_rest(clinic):
+    more = {"id": ["rec-9"], "Name": "Person a", "Number": "zyx000zyx", "ward": "quux", "entity": "wombat0"}
+    clinic.update({"more": pd.DataFrame(more)})
+    assert clinic.records.get(8).fields == {"Name": "Person a", "Number": "••••"}
 
 
 def test_a_field_of_two_sources_is_hidden_and_shown_as_one(workspace):

@@ -24,7 +24,7 @@ def speed(pairs: int) -> None:
         with Workspace(folder) as workspace:
             for some in (ids[:1], ids[1:1001]):
                 began = time.perf_counter()
-                workspace.project("people").erase([(None, id) for id in some])
+                workspace.project("people").erase(some)
                 size = Path(workspace.location).stat().st_size >> 20
                 print(f"erasing {len(some):,}: {time.perf_counter() - began:.1f} s, in {size} MiB")
 
@@ -43,7 +43,7 @@ def errors(seed: int, answers: int) -> list[tuple[float, bool]]:
                 same = (each for each in task.candidates if entity[each.id] == entity[task.record.id])
                 project.judge_record(task, [(each.source, each.id) for each in same])
         gone = people["id"].sample(frac=0.2, random_state=seed)
-        project.erase([(None, id) for id in gone])
+        project.erase(gone)
         estimated = project.score()
     rest = people[~people["id"].isin(gone)][["id", "entity"]]
     true = score(
@@ -55,9 +55,9 @@ def errors(seed: int, answers: int) -> list[tuple[float, bool]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=1_000_000)
-    parser.add_argument("--runs", type=int, default=40)
-    parser.add_argument("--answers", type=int, default=200)
+    parser.add_argument("--pairs", type=int, default=200_000)
+    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--answers", type=int, default=150)
     options = parser.parse_args()
     speed(options.pairs)
     runs = np.array([errors(seed, options.answers) for seed in range(options.runs)])

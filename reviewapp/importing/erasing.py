@@ -18,6 +18,7 @@ from sqlalchemy import null, select, update
 
 from reviewapp.domain import Label, Record, counted
 from reviewapp.errors import InputError, NotFoundError
+from reviewapp.evaluation.outputs import predicts
 from reviewapp.importing.updating import withdraw_work
 from reviewapp.keys.erased import ERASED_ID
 from reviewapp.keys.inputs import Source
@@ -31,7 +32,15 @@ from reviewapp.review.rounds import cut_short
 from reviewapp.similarity.text import items
 from reviewapp.stats.pairs import decode
 from reviewapp.store.erasing import drop_copies, find_copies, forget
-from reviewapp.store.matchers import Matcher, change_matcher, digest_of, matchers, output_table, stored_output
+from reviewapp.store.matchers import (
+    Matcher,
+    change_matcher,
+    digest_of,
+    matcher_output,
+    matchers,
+    output_table,
+    stored_output,
+)
 from reviewapp.store.models import JudgementRow, PairRow, TaskRow
 from reviewapp.store.parts import staging
 from reviewapp.store.pool import feature_rows, features_table, pool_codes, stored_features
@@ -63,7 +72,7 @@ class Erasure:
     """What erasing some records would do."""
 
     records: list[Record]  # With their own ids.
-    matches: list[str]  # Other records that are labelled as the same entity.
+    matches: list[str]  # Other records that a label, or else the main matcher, joins to them.
     already: int  # Keys that were erased before.
     unknown: int
     labels: int
@@ -80,7 +89,7 @@ class Erasure:
             f"Comments that are deleted, or lose what they quote: {self.comments:,}.": self.comments,
             f"Waiting uploads that are discarded: {self.uploads:,}.": self.uploads,
             f"Backups from upgrades that are deleted: {backups}.": backups,
-            f"Labelled as matches of these, and not erased with them: {named}.": self.matches,
+            f"Matched by a label or the main matcher, and not erased with them: {named}.": self.matches,
             f"Erased before: {counted(self.already, 'record')}.": self.already,
             f"Not in this project, and passed over: {counted(self.unknown, 'id')}.": self.unknown,
         }
@@ -94,15 +103,19 @@ def preview(store: ProjectStore, keys: Keys, known_only: bool, reveal: bool) -> 
     with whole_labels(store) as tx:
         doomed, records = _every_version(tx, latest), whole_register(tx)
         quotes = _quotes(tx, doomed)
-        labels, copies = pool_labels(tx).labels, find_copies(tx, quotes)
-        theirs = ~both(~doomed, pool_codes(tx))
-        matched = np.unique(np.concatenate(decode(pool_codes(tx)[theirs & (labels == Label.MATCH)])))
+        theirs, copies = ~both(~doomed, pool_codes(tx)), find_copies(tx, quotes)
+        codes, labels = pool_codes(tx)[theirs], pool_labels(tx).labels[theirs]
+        is_match = labels == Label.MATCH
+        for main in matchers(tx)[:1]:  # Few pairs have a label.
+            predicted = predicts(matcher_output(tx, main), codes, main.threshold, records, tx.link_type)
+            is_match |= predicted & (labels != Label.NON_MATCH)
+        matched = np.unique(np.concatenate(decode(codes[is_match])))
         return Erasure(
             records=[replace(each, id=records.key(each.number).id) for each in shown],
             matches=[records.describe(number) for number in matched[~doomed[matched]]],
             already=already,
             unknown=unknown,
-            labels=int(np.count_nonzero(labels[theirs] >= 0)),
+            labels=int(np.count_nonzero(labels >= 0)),
             comments=sum(len(ids) for *_, ids in _comment_changes(tx, doomed, quotes)),
             uploads=len(copies.uploads),
             backups=copies.backups,

@@ -327,6 +327,14 @@ def test_the_command_takes_a_list_shows_it_and_asks(private, tmp_path):
     assert "Erased before: 1 record." in again and "Erased 1 record." in again
 
 
+def test_a_persons_other_records_are_named_though_no_label_joins_them(workspace):
+    pairs = pd.DataFrame({"id_l": ID, "id_r": list("bcd"), "score": [0.9, 0.8, 0.1]})
+    project = workspace.create_project("p", records=people(), pairs=pairs, widen=False)
+    assert project.preview_erasure([ID]).matches == ["b", "c"]
+    project.import_labels(pairs[["id_l", "id_r"]][1:].assign(label=[0, 1]))
+    assert project.preview_erasure([ID]).matches == ["b", "d"]
+
+
 def test_unknown_ids_of_a_list_are_passed_over_only_on_request(private, sign_in, tmp_path):
     kim, url = sign_in(private, "kim"), "/projects/private/erase"
     page = kim.submit(url, record="y\r\nc\r\nz", known_only="y").text

@@ -314,7 +314,8 @@ def test_no_export_holds_a_hidden_value(clinic, tmp_path):
     kept = set()
     for name, format in FORMATS.items():
         clinic.export(path := tmp_path / f"{name}{format.suffix}", format=name, values=format.takes_values)
-        assert not re.search(b"wombat|@zyx", data := unpacked(path.read_bytes())), name
+        data = unpacked(path.read_bytes())
+        assert not re.search(b"wombat|@zyx", data), name
         kept |= {name} if b"quux" in data else set()
     assert kept >= {"csv", "xlsx", "parquet", "records", "dedupe"}
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import pyarrow as pa
@@ -25,10 +26,12 @@ from reviewapp.evaluation.study import Study
 from reviewapp.exporting import export
 from reviewapp.exporting.pairs import pool_pairs
 from reviewapp.formats.labels import Use
+from reviewapp.formats.large import read_outputs
 from reviewapp.formats.records import RecordsInput
 from reviewapp.importing.labels import import_labels, read_truth
-from reviewapp.importing.matchers import add_matcher, default_name, read_output, remove_matcher, stored_as
+from reviewapp.importing.matchers import add_matcher, default_name, remove_matcher, stored_as
 from reviewapp.importing.preview import Preview, preview_import
+from reviewapp.keys.sample import RecordSample
 from reviewapp.report.overview import Overview, overview
 from reviewapp.report.results import Comparison, Score
 from reviewapp.report.tasks import displayable
@@ -44,15 +47,16 @@ from reviewapp.review.records import RecordLookup
 from reviewapp.review.snapshot import project_truth, training_of
 from reviewapp.review.study import study
 from reviewapp.review.visibility import all_fields
-from reviewapp.scoring import evaluate
+from reviewapp.scoring import evaluate, one_each
 from reviewapp.store import erasing
 from reviewapp.store.copying import copy_project
 from reviewapp.store.matchers import Matcher, find_matcher, matcher_output, matchers
 from reviewapp.store.pool import Positions
-from reviewapp.store.records import SourceInfo, hidden_table, source_infos
+from reviewapp.store.records import SourceInfo, hidden_table, record_sample, register, source_infos, sources
 from reviewapp.store.settings import Settings
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.updates import MatcherFigures, Update, present_pairs, updates
+from reviewapp.tables.arrays import padded
 from reviewapp.tables.options import ReadOptions, check_options
 from reviewapp.tables.reading import TableInput
 
@@ -91,6 +95,12 @@ class Project:
         """Whether some of its answers came from a truth file instead of a reviewer."""
         with self._store.read() as tx:
             return bool(tx.project.simulated)
+
+    @property
+    def record_sample(self) -> RecordSample | None:
+        """None if the project holds all the records of its linkage."""
+        with self._store.read() as tx:
+            return record_sample(tx)
 
     @property
     def sources(self) -> list[SourceInfo]:
@@ -183,12 +193,16 @@ class Project:
         name: str | None = None,
         threshold: float | None = None,
         trained_on: str | None = None,
+        records: RecordsInput | None = None,
         progress: Progress = no_progress,
         **options: Unpack[ReadOptions],
     ) -> list[str]:
-        """Stores a matcher's output. Its new pairs join the pool. Returns notes on what was done."""
+        """Stores a matcher's output. Its new pairs join the pool. Returns notes on what was done.
+
+        A sample takes the partners that it lacks from `records`.
+        """
         declared = TrainedOn(trained_on) if trained_on else None
-        return add_matcher(self._store, output, name, threshold, declared, options, progress)
+        return add_matcher(self._store, output, name, threshold, declared, records, options, progress)
 
     def update(
         self,
@@ -198,6 +212,7 @@ class Project:
         threshold: float | None = None,
         trained_on: str | None = None,
         hide: Sequence[str] = (),
+        band: tuple[float, float] | None = None,
         dry_run: bool = False,
         confirm: Callable[[list[str]], bool] = lambda notes: True,
         progress: Progress = no_progress,
@@ -210,14 +225,14 @@ class Project:
         from reviewapp.importing import updating
 
         def figures(tx: Transaction) -> list[MatcherFigures]:
-            scores = (self._score(tx, matcher, None, 1.0, None, {}) for matcher in matchers(tx))
+            scores = self._scores(tx, matchers(tx))
             return [MatcherFigures(s.name, s.threshold, s.basis, s.precision, s.recall, s.f1) for s in scores]
 
         declared, hidden = (
             TrainedOn(trained_on) if trained_on else None,
             [hide] if isinstance(hide, str) else hide,
         )
-        request = updating.Request(records, pairs, threshold, declared, hidden, options)
+        request = updating.Request(records, pairs, threshold, declared, hidden, band, options)
         return updating.update_project(
             self._store, request, figures, lambda notes: confirm(notes) and not dry_run, progress
         )
@@ -232,9 +247,14 @@ class Project:
         remove_matcher(self._store, name)
 
     def import_labels(
-        self, labels: TableInput, *, progress: Progress = no_progress, **options: Unpack[ReadOptions]
+        self,
+        labels: TableInput,
+        *,
+        records: RecordsInput | None = None,
+        progress: Progress = no_progress,
+        **options: Unpack[ReadOptions],
     ) -> list[str]:
-        return import_labels(self._store, labels, options, progress)
+        return import_labels(self._store, labels, records, options, progress)
 
     def preview(self, file: TableInput, use: str, **options: Unpack[ReadOptions]) -> Preview:
         """What `import_labels` (the use "truth") or `add_matcher` ("output") would store."""
@@ -292,31 +312,34 @@ class Project:
         threshold: float | None = None,
         beta: float = 1.0,
         trained_on: str | None = None,
+        progress: Progress = no_progress,
         **options: Unpack[ReadOptions],
     ) -> Score:
         """Scores a file, a frame or a stored matcher (the main one by default). It changes nothing."""
         with imports.whole_labels(self._store) as tx:
-            return self._score(tx, output, threshold, beta, trained_on, options)
+            if output is None and not matchers(tx):
+                raise InputError(f"The project {self.name!r} has no matcher. Give an output to score.")
+            given = matchers(tx)[0] if output is None else output
+            return self._scores(tx, [given], threshold, beta, trained_on, options, progress)[0]
 
     def compare(
         self,
         outputs: Sequence[Matcher | TableInput] = (),
         *,
-        threshold: float | None = None,
+        threshold: float | Sequence[float | None] | None = None,
         beta: float = 1.0,
         trained_on: str | None = None,
+        progress: Progress = no_progress,
         **options: Unpack[ReadOptions],
     ) -> Comparison:
         """Compares each with the first, on the same labels. By default, the stored matchers."""
         with imports.whole_labels(self._store) as tx:
             outputs = outputs or matchers(tx)
-            return Comparison(
-                [self._score(tx, output, threshold, beta, trained_on, options) for output in outputs]
-            )
+            return Comparison(self._scores(tx, outputs, threshold, beta, trained_on, options, progress))
 
     def status(self) -> Overview:
         with imports.whole_labels(self._store) as tx:
-            return overview(tx, [self._score(tx, matcher, None, 1.0, None, {}) for matcher in matchers(tx)])
+            return overview(tx, self._scores(tx, matchers(tx)))
 
     @contextmanager
     def rehearsal(self, seed: int | None = None) -> Iterator[Project]:
@@ -379,44 +402,45 @@ class Project:
         with self._store.write() as tx:
             tx.audit(action, detail)
 
-    def _score(
+    def _scores(
         self,
         tx: Transaction,
-        given: Matcher | TableInput | None,
-        threshold: float | None,
-        beta: float,
-        trained_on: str | None,
-        options: ReadOptions,
-    ) -> Score:
+        given: Sequence[Matcher | TableInput],
+        threshold: float | Sequence[float | None] | None = None,
+        beta: float = 1.0,
+        trained_on: str | None = None,
+        options: ReadOptions = {},  # noqa: B006
+        progress: Progress = no_progress,
+    ) -> list[Score]:
         check_options(options)
         stored = {matcher.name: matcher for matcher in matchers(tx)}
-        if given is None and not stored:
-            raise InputError(f"The project {self.name!r} has no matcher. Give an output to score.")
-        if given is None:
-            given = next(iter(stored.values()))
-        elif isinstance(given, str) and not os.path.exists(given):
-            given = stored.get(given, given)
-        if isinstance(given, Matcher):
-            name, output = given.name, matcher_output(tx, given)
-            threshold = given.threshold if threshold is None else threshold
-        else:
-            name, output = default_name(given, set()), read_output(tx, given, options)
-        declared = TrainedOn(trained_on) if trained_on else None
-        training = training_of(tx, given if isinstance(given, Matcher) else stored_as(tx, output), declared)
-        score = evaluate(
-            output,
-            project_truth(tx),
-            training.among(present_pairs(tx)),
-            name=name,
-            threshold=threshold,
-            beta=beta,
-            values=self.records.table,
-        )
-        return replace(score, hidden=self._hidden_table, describe_study=self._study)
+        given = [stored.get(g, g) if isinstance(g, str) and not os.path.exists(g) else g for g in given]
+        read = [matcher_output(tx, each) if isinstance(each, Matcher) else each for each in given]
+        outputs, records = read_outputs(read, register(tx), tx.link_type, sources(tx), options, progress)
+        truth, declared, scores = project_truth(tx), TrainedOn(trained_on) if trained_on else None, []
+        truth = truth if len(records) == len(truth.register) else replace(truth, register=records)
+        for each, output, cut in zip(given, outputs, one_each(threshold, len(given)), strict=True):
+            if isinstance(each, Matcher):
+                name, cut = each.name, each.threshold if cut is None else cut
+            else:
+                name = default_name(each, set())
+            training = training_of(tx, each if isinstance(each, Matcher) else stored_as(tx, output), declared)
+            score = evaluate(
+                output,
+                truth,
+                training.among(present_pairs(tx)),
+                name=name,
+                threshold=cut,
+                beta=beta,
+                values=lambda: padded(self.records.table(), len(records)),
+            )
+            hidden = partial(self._hidden_table, len(records))
+            scores.append(replace(score, hidden=hidden, describe_study=self._study))
+        return scores
 
-    def _hidden_table(self) -> pa.Table:
+    def _hidden_table(self, size: int) -> pa.Table:
         with self._store.read() as tx:
-            return hidden_table(tx)
+            return padded(hidden_table(tx), size)
 
     def _study(self) -> Study:
         work = self.quality.report()

@@ -109,6 +109,7 @@ class Workspace:
         blocking: Sequence[str] = (),
         seed: int | None = None,
         sample_records: float | None = None,
+        band: tuple[float, float] | None = None,
         exist_ok: bool = True,
         actor: str = LOCAL_ACTOR,
         progress: Progress = no_progress,
@@ -118,7 +119,8 @@ class Workspace:
 
         `widen` adds built-in candidates to the pool: at most `budget` pairs a record, and only among records
         that agree on a `blocking` field if any is named. `hide` columns reach neither reviewers nor features.
-        `sample_records` keeps that fraction of the records, with their pairs and partners.
+        `sample_records` keeps that fraction of the records, with their pairs and partners. By default a
+        linkage is sampled only if it is too large to hold. `band` starts the band order.
         With `exist_ok`, the same call again opens the project that it made, with its labels.
         """
         from reviewapp.importing import creating, repeating
@@ -137,6 +139,7 @@ class Workspace:
             blocking=blocking,
             seed=seed,
             sample_records=sample_records,
+            band=band,
             options=options,
         )
         if is_made(self._unopened):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reviewapp.cli.common import confirm, open_workspace, progress, say, say_where, trained_on_option
-from reviewapp.cli.reading import reading_options, records_option
+from reviewapp.cli.reading import partners_option, reading_options, records_option
 from reviewapp.domain import Basis, LinkType, Order
 from reviewapp.tables.options import ReadOptions
 
@@ -19,6 +19,9 @@ threshold_option = click.option(
 )
 as_option = click.option(
     "--as", "matcher", metavar="MATCHER", help="The matcher's name. Default: its file's."
+)
+band_option = click.option(
+    "--band", type=(float, float), metavar="LOW HIGH", help="Review every pair with a score in this band."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -57,6 +60,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
     metavar="FRACTION",
     help="Keep this share of the records, with their pairs and partners. Default: all, if they fit.",
 )
+@band_option
 @reading_options
 def create(name: str, options: ReadOptions, **choices: Any) -> None:
     """Make a project from records and, if you have one, a matcher's output.
@@ -77,6 +81,7 @@ def create(name: str, options: ReadOptions, **choices: Any) -> None:
 @as_option
 @threshold_option
 @trained_on_option
+@partners_option
 @reading_options
 def add_matcher(name: str, file: str, matcher: str | None, options: ReadOptions, **choices: Any) -> None:
     """Store another matcher's output. Labels are kept, and its new pairs join the pool."""
@@ -98,12 +103,14 @@ def remove_matcher(name: str, matcher: str) -> None:
 @click.command()
 @click.argument("name")
 @click.argument("file")
+@partners_option
 @reading_options
-def import_labels(name: str, file: str, options: ReadOptions) -> None:
+def import_labels(name: str, file: str, records: Any, options: ReadOptions) -> None:
     """Add labels made elsewhere, or another project's judgement history."""
     with progress() as step:
         # It pauses for reviewers. At a lower priority it would only hold the database for longer.
-        notes = open_workspace(give_way=False).project(name).import_labels(file, progress=step, **options)
+        project = open_workspace(give_way=False).project(name)
+        notes = project.import_labels(file, records=records, progress=step, **options)
     say(notes)
 
 
@@ -129,9 +136,7 @@ def withdraw_import(name: str, number: int | None, yes: bool) -> None:
 @click.option("--main", metavar="MATCHER", help="The matcher that the band, the links and the entities use.")
 @click.option("--threshold", type=float, help="The main matcher's threshold.")
 @click.option("--order", type=click.Choice([*map(str, Order)]), help="How the queue chooses pairs.")
-@click.option(
-    "--band", type=(float, float), metavar="LOW HIGH", help="Review every pair with a score in this band."
-)
+@band_option
 @click.option("--rechecks/--no-rechecks", default=None, help="Ask about some pairs again, to catch mistakes.")
 @click.option("--record-reviews/--no-record-reviews", default=None, help="Mix record reviews into the queue.")
 @click.option("--reviews-per-pair", type=int, help="How many reviewers judge each pair.")

@@ -95,10 +95,8 @@ def _split(value: str) -> tuple[str | None, str]:
     return name or None, os.path.expanduser(path)
 
 
-records_option = click.option(
-    "--records",
-    metavar="[SOURCE=]FILE",
-    multiple=True,
-    callback=_name_sources,
-    help="A file of records. Repeat it for each source.",
+_records = functools.partial(
+    click.option, "--records", metavar="[SOURCE=]FILE", multiple=True, callback=_name_sources
 )
+records_option = _records(help="A file of records. Repeat it for each source.")
+partners_option = _records(help="For a sample: the linkage's records, from which to take new partners.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reviewapp.cli.common import open_workspace, say, trained_on_option
+from reviewapp.cli.common import open_workspace, progress, say, trained_on_option
 from reviewapp.cli.reading import Command, reading_options, records_option
 from reviewapp.domain import LinkType
 from reviewapp.evaluation.glossary import MEASURES
@@ -15,6 +15,7 @@ from reviewapp.evaluation.requirements import Requirement, Verdict
 from reviewapp.tables.options import ReadOptions
 
 if TYPE_CHECKING:
+    from reviewapp.project import Project
     from reviewapp.report.results import Comparison, Score
 
 _GLOSSARY = "Measures, by the names that --require takes:\n\n" + "\n\n".join(
@@ -85,20 +86,15 @@ class _Request:
             raise click.UsageError("--values needs --report, and either --project or --records.")
         self.requirements = [Requirement.parse(text) for text in self.require]
 
-    def from_project(self, files: Sequence[str], thresholds: Sequence[float | None]) -> list[Score]:
-        """With no files, the stored matchers."""
-        from reviewapp.scoring import one_each
-
+    def open_project(self) -> Project:
         project = open_workspace().project(str(self.project))
         if self.link_type not in (None, project.link_type):
             raise click.UsageError(f"The project's link type is {project.link_type}. Leave out --link-type.")
-        outputs = files or project.matchers
-        return [
-            project.score(
-                output, threshold=threshold, beta=self.beta, trained_on=self.trained_on, **self.options
-            )
-            for output, threshold in zip(outputs, one_each(thresholds, len(outputs)), strict=True)
-        ]
+        return project
+
+    @property
+    def against_project(self) -> dict[str, Any]:
+        return {"beta": self.beta, "trained_on": self.trained_on, **self.options}
 
     @property
     def against_file(self) -> dict[str, Any]:
@@ -179,7 +175,10 @@ def score(
     from reviewapp import scoring
 
     if request.project:
-        (result,) = request.from_project([file], [threshold])
+        with progress() as step:
+            result = request.open_project().score(
+                file, threshold=threshold, progress=step, **request.against_project
+            )
     else:
         result = scoring.score(file, threshold=threshold, **request.against_file)
     more = _further(result, by, curves, at_precision)
@@ -224,10 +223,12 @@ def compare(files: Sequence[str], threshold: Sequence[float], **shared: Any) -> 
     """
     request = _Request(**shared)
     from reviewapp import scoring
-    from reviewapp.report.results import Comparison
 
     if request.project:
-        result = Comparison(request.from_project(files, threshold))
+        with progress() as step:
+            result = request.open_project().compare(
+                files, threshold=threshold, progress=step, **request.against_project
+            )
     else:
         result = scoring.compare(files, threshold=threshold, **request.against_file)
     request.finish(result, result.scores, _Further({}, []))

@@ -16,6 +16,12 @@ from reviewapp.tables.options import ReadOptions
 @click.option("--pairs", metavar="FILE", help="The main matcher's output for the new records.")
 @click.option("--threshold", type=float, help="For that output. Default: the main matcher's.")
 @trained_on_option
+@click.option(
+    "--band",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="For a sample: keep every pair of this band of scores too.",
+)
 @click.option("--hide", multiple=True, metavar="COLUMN", help="Keep a new source's column from reviewers.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @click.option("--yes", is_flag=True, help="Do not ask for confirmation. Only a terminal is asked.")

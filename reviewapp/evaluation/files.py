@@ -7,14 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from reviewapp.domain import Kind, LinkType
+from reviewapp.domain import Kind, LinkType, no_progress
 from reviewapp.errors import InputError, Remedy
 from reviewapp.evaluation.assessment import Assessment
 from reviewapp.evaluation.frozen import is_frozen, read_frozen
 from reviewapp.evaluation.outputs import Output, as_output
-from reviewapp.evaluation.truth import Truth, file_truth
+from reviewapp.evaluation.truth import ProjectTruth, Truth, file_truth
 from reviewapp.formats.contents import check_same_pairs
 from reviewapp.formats.labels import Use
+from reviewapp.formats.large import read_outputs
 from reviewapp.formats.links import read_links
 from reviewapp.keys import inferring
 from reviewapp.keys.inputs import Clusters, Pairs, Source
@@ -44,6 +45,8 @@ def assess_files(
 
     if isinstance(truth, str | os.PathLike) and is_frozen(truth):
         frozen = _frozen(truth, link_type, complete)
+        if frozen.project and frozen.register.sample:
+            return _assess_sample(outputs, thresholds, frozen, frozen.project, options)
         vocabulary, files = code(given, frozen.register)
         _refuse_row_places(files)
         return _assess(_among(frozen.register, files, vocabulary), thresholds, frozen)
@@ -78,6 +81,19 @@ def assess_files(
         return reading(LinkType.DEDUPE)
     as_two = list(map(_tally, reading(LinkType.LINK)))
     return _unless_different(reading(LinkType.DEDUPE), as_two)
+
+
+def _assess_sample(
+    given: Sequence[TableInput],
+    thresholds: Sequence[float | None],
+    frozen: Truth,
+    project: ProjectTruth,
+    options: ReadOptions,
+) -> list[Assessment]:
+    outputs, register = read_outputs(given, project.register, project.link_type, (), options, no_progress)
+    return _assess(
+        outputs, thresholds, replace(replace(project, register=register).truth, notes=frozen.notes)
+    )
 
 
 def _refuse_history(truth: Pairs | Clusters) -> None:

@@ -75,6 +75,12 @@ FORMATS = {
         FormatGroup.OTHER,
         True,
     ),
+    "decisions": Format(
+        "Decisions",
+        "The reviewers' matches and non-matches, for a pipeline to apply to its own links.",
+        ".csv",
+        FormatGroup.OTHER,
+    ),
     "history": Format(
         "History", "Every judgement, to audit or to import elsewhere.", ".csv", FormatGroup.OTHER, True
     ),
@@ -82,5 +88,7 @@ FORMATS = {
         "Records", "One flat table with ids, to feed a matcher.", ".csv", FormatGroup.OTHER, holds_values=True
     ),
 }
-WHOLE = ("frozen", "clusters", "entities", "links", "history", "records")
+WHOLE = ("frozen", "clusters", "entities", "links", "decisions", "history", "records")
 """The formats that cannot be written for one split."""
+NOT_FROM_A_SAMPLE = ("clusters", "entities", "links")
+"""They speak of every record, or of whole entities."""

@@ -11,14 +11,14 @@ import pyarrow as pa
 from reviewapp.domain import Label, Split, counted
 from reviewapp.errors import InputError
 from reviewapp.exporting import pairs
-from reviewapp.exporting.catalogue import FORMATS, WHOLE, FormatGroup
+from reviewapp.exporting.catalogue import FORMATS, NOT_FROM_A_SAMPLE, WHOLE, FormatGroup
 from reviewapp.exporting.entities import describe_contradictions, reviewed_clusters
 from reviewapp.exporting.result import entity_table, result_notes
 from reviewapp.formats import tools
 from reviewapp.review.imports import whole_labels
 from reviewapp.review.labels import pool_labels
 from reviewapp.review.snapshot import project_truth
-from reviewapp.store.records import erased
+from reviewapp.store.records import erased, record_sample
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.tables.writing import dump_table, kind_of, replacing
 
@@ -30,6 +30,10 @@ _TOOL_TABLES = {
 }
 _TOOL_DOCUMENTS = {"dedupe": tools.dump_dedupe_training, "bpid": tools.dump_bpid}
 _ZINGG_NEEDS = 5  # Pairs of each label, to train.
+_ONLY_A_SAMPLE = (
+    "This project holds only a sample of the records, so it cannot give final links, entity ids or clusters. "
+    "Export the format decisions, and apply those to the matcher's links in your own pipeline."
+)
 
 
 def truth_table(store: ProjectStore, split: Split | None) -> pa.Table:
@@ -41,11 +45,12 @@ def truth_table(store: ProjectStore, split: Split | None) -> pa.Table:
 def warnings(store: ProjectStore) -> list[str]:
     """What someone should know before choosing a format. A download cannot say it afterwards."""
     with whole_labels(store) as tx:
-        notes = [*_label_notes(tx), *result_notes(tx), *_simulation_notes(tx), *_weight_notes(tx)]
+        of_result = [_ONLY_A_SAMPLE] if record_sample(tx) else result_notes(tx)
+        notes = [*_label_notes(tx), *of_result, *_simulation_notes(tx), *_weight_notes(tx)]
         if len((labelled := pairs.labelled_pairs(tx, pairs.labelled_positions(tx, None))).labels):
             notes += _zingg_notes(labelled)
         with suppress(InputError):  # Choosing that format gives the reason.
-            notes += reviewed_clusters(tx)[1]
+            notes += [] if record_sample(tx) else reviewed_clusters(tx)[1]
     return notes
 
 
@@ -62,6 +67,9 @@ def export(
     format = _checked_format(format, path, values)
     if split and format in WHOLE:
         raise InputError(f"The format {format} is always of the whole project, so it has no {split} split.")
+    with store.read() as tx:
+        if format in NOT_FROM_A_SAMPLE and record_sample(tx):
+            raise InputError(_ONLY_A_SAMPLE)
     kind = kind_of(path) or "csv"
     if (
         FORMATS[format].group is FormatGroup.TRUTH
@@ -107,7 +115,11 @@ def _write(
     if format == "records":
         table = tools.flat_records(pairs.present_records(tx, id_column))
         dump_table(table, file, kind, verbatim=True)
-        return counted(len(table), "record"), []
+        only_some = "They are only the sampled records and their partners, not the whole linkage."
+        return counted(len(table), "record"), [only_some] if record_sample(tx) else []
+    if format == "decisions":
+        dump_table(table := pairs.decisions(tx), file, kind, verbatim=True)
+        return counted(len(table), "decision"), _label_notes(tx)
     if format == "clusters":
         table, notes = reviewed_clusters(tx)
         dump_table(table, file, kind, verbatim=True)

@@ -1,4 +1,4 @@
-"""The project's own tables of pairs: the truth set, the history and the final links."""
+"""The project's own tables of pairs: the truth set, the history, the decisions and the final links."""
 
 from typing import Any
 
@@ -93,6 +93,11 @@ def pool_pairs(tx: Transaction) -> pa.Table:
 def links(tx: Transaction, *, values: bool) -> pa.Table:
     left, right, deciders = final_links(tx)
     return _pair_table(tx, left, right, {"decided_by": deciders}, values)
+
+
+def decisions(tx: Transaction) -> pa.Table:
+    pairs = labelled_pairs(tx, labelled_positions(tx, None))
+    return _pair_table(tx, pairs.left, pairs.right, {"label": pairs.labels.astype(np.int64)}, values=False)
 
 
 def _by_source(tx: Transaction, one: Numbers, other: Numbers) -> tuple[Numbers, Numbers]:

@@ -56,6 +56,10 @@ class Columns:
         self.indexes = [column for column in table.columns if is_index(column)]
         self._by_plain = {plain(column): column for column in reversed(table.columns)}
 
+    def of(self, table: Table) -> Columns:
+        """For other rows of the same input."""
+        return Columns(table, self.own_names, self._marks)
+
     def named(self, names: str) -> list[str]:
         return [self._by_plain[name] for name in dict.fromkeys(names.split()) if name in self._by_plain]
 

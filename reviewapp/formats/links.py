@@ -1,6 +1,6 @@
 """Matchers' outputs and truth files, as pairs or clusters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +23,7 @@ from reviewapp.tables.arrays import code_texts, distinct, is_repeat
 from reviewapp.tables.formulas import unshield
 from reviewapp.tables.options import ReadOptions, row_remedies
 from reviewapp.tables.reading import TableInput, open_table
-from reviewapp.tables.table import plain
+from reviewapp.tables.table import Table, plain
 from reviewapp.tables.values import Rows, matches
 
 _ROLES = [option.removesuffix("_column") for option in ReadOptions.__annotations__ if "_column" in option]
@@ -34,7 +34,18 @@ def read_links(
     given: TableInput, options: ReadOptions, *, records: Sequence[Source] = (), use: Use = Use.EITHER
 ) -> Pairs | Clusters:
     """`records` serve files with no ids. With none, a file for a new project gives those that it holds."""
-    layout = find_layout(open_table(given, options, use))
+    return links_in(open_table(given, options, use), source_name(given), records, use)
+
+
+def links_in(
+    table: Table,
+    source: str,
+    records: Sequence[Source],
+    use: Use,
+    with_rows: Callable[[Layout], Layout] = lambda layout: layout,
+) -> Pairs | Clusters:
+    """If `table` is only a head, `with_rows` gives its layout the rows. `source` names its records."""
+    layout = find_layout(table)
     columns, file = layout.columns, layout.columns.file
     columns.check_told(alone=False, roles=_ROLES)
     notes = [f"Read {file.name} as {layout.describe()}.", *columns.table.notes]
@@ -45,13 +56,12 @@ def read_links(
     ]
     check_unused(layout, use)
     _check_id_is_no_field(layout, records)
+    layout = with_rows(layout)
     links: Pairs | Clusters
     if "cluster" in layout.roles:
         links = _clusters(layout, records, notes)
         if use is Use.EITHER and not records and set(layout.unused) - set(columns.usual("score")):
-            links = replace(
-                links, records=tuple(read_sources(columns, layout.roles, None, source_name(given))[0])
-            )
+            links = replace(links, records=tuple(read_sources(layout.columns, layout.roles, None, source)[0]))
     else:
         links = _pairs(layout, records, notes, use)
     overruled = [

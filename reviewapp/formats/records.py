@@ -23,9 +23,7 @@ type RecordsInput = "TableInput | Sequence[_Item] | Mapping[str, TableInput]"
 
 def read_records(records: RecordsInput, options: ReadOptions) -> tuple[list[Source], list[str]]:
     """The sources, and notes on how they were read. A source with no name given takes its file's."""
-    if isinstance(records, Mapping):
-        records = [(str(name), given) for name, given in records.items()]
-    items = records if isinstance(records, Sequence) and not isinstance(records, str) else [records]
+    items = named_inputs(records)
     sources: list[Source] = []
     notes: list[str] = []
     files = []
@@ -33,19 +31,29 @@ def read_records(records: RecordsInput, options: ReadOptions) -> tuple[list[Sour
         if isinstance(item, Source):
             sources.append(item)
             continue
-        name, given = item if isinstance(item, tuple) else (None, item)
+        name, given = item
         files.append(columns := Columns(open_table(given, options, "records")))
         columns.check_told(alone=len(items) == 1, roles=("id", "source"))
         found, said = read_sources(columns, record_roles(columns), name, source_name(given))
         sources, notes = sources + found, notes + said
     if files and not any(columns.told("id") or columns.told("source") for columns in files):
         files[0].check_told(alone=True, roles=("id", "source"))
-    names = [source.name for source in sources]
+    check_names([source.name for source in sources])
+    return sources, notes
+
+
+def named_inputs(records: RecordsInput) -> list[tuple[str | None, TableInput] | Source]:
+    if isinstance(records, Mapping):
+        return [(str(name), given) for name, given in records.items()]
+    items = records if isinstance(records, Sequence) and not isinstance(records, str) else [records]
+    return [item if isinstance(item, tuple | Source) else (None, item) for item in items]
+
+
+def check_names(names: list[str]) -> None:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(
             f"Two sources are called {repeated[0]!r}.", Remedy("To name each", records="SOURCE=FILE")
         )
-    return sources, notes
 
 
 def source_name(given: TableInput) -> str:

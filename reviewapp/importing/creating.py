@@ -2,31 +2,38 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from sqlalchemy import Connection, insert, select
 
 from reviewapp.accounts.accounts import adopt_projects, set_role
-from reviewapp.domain import LinkType, Progress, Role, counted
+from reviewapp.domain import LinkType, Order, Progress, Role, counted
 from reviewapp.errors import InputError, Remedy
 from reviewapp.formats.adapters import tool_columns
+from reviewapp.formats.labels import Use
+from reviewapp.formats.large import LargeRecords
 from reviewapp.formats.links import read_links
 from reviewapp.formats.records import RecordsInput, read_records
 from reviewapp.importing.labels import Labelled, number_labels, store_labels
 from reviewapp.importing.matchers import default_name, describe_matcher, pairs_for_pool, probes_for
-from reviewapp.importing.sampling import cut_down
+from reviewapp.importing.sampling import (
+    Part,
+    automatic_fraction,
+    describe_sample,
+    read_carried_part,
+    read_part,
+)
+from reviewapp.importing.widening import Search, widened
 from reviewapp.keys.inputs import Clusters, Pairs, Source
-from reviewapp.keys.numbering import number_links
-from reviewapp.keys.presence import rows_in
+from reviewapp.keys.numbering import choose_threshold, number_links
 from reviewapp.keys.register import Register
 from reviewapp.keys.sample import RecordSample
 from reviewapp.keys.sets import PairSet, infer_link_type
-from reviewapp.similarity.candidates import find_candidates
 from reviewapp.similarity.features import pair_features
-from reviewapp.similarity.fields import align_fields, unify
-from reviewapp.stats.pairs import decode, encode, locate
+from reviewapp.similarity.fields import align_fields
+from reviewapp.stats.pairs import locate
 from reviewapp.store.database import Database
 from reviewapp.store.matchers import Matcher, list_matcher, output_table
 from reviewapp.store.models import ProjectRow
@@ -61,6 +68,7 @@ class Request:
     blocking: Sequence[str]
     seed: int | None
     sample_records: float | None
+    band: tuple[float, float] | None
     options: ReadOptions
 
 
@@ -95,56 +103,55 @@ def draft(request: Request, progress: Progress) -> Draft:
     if not 0 <= seed <= LARGEST_SEED:
         raise InputError(f"The seed must be from 0 to {LARGEST_SEED}.")
     check_options(request.options)
-    sources, links, hidden, notes = _read(request, progress)
-    sample, everyone, their_links = None, sources, links
-    if request.sample_records is not None and request.sample_records != 1:
-        salts = [source.name if sources[1:] else "" for source in sources]
-        sample = RecordSample(request.sample_records, seed, salts, [len(source.ids) for source in sources])
-        sources, links = cut_down(everyone, their_links, sample)
-        if request.widen or links is None:
-            whole = Register.of(everyone, sample=sample)
-            shown = [source.fields.drop_columns(hidden[source.name]) for source in everyone]
-            kind = infer_link_type(number_links(links, whole) if links else None, whole, request.link_type)
-            near = find_candidates(
-                unify(shown, align_fields(shown)),
-                whole.source,
-                kind,
-                budget=request.budget,
-                blocking=request.blocking,
-            )
-            ends = decode(near[whole.in_sample(near)])
-            sources, _ = cut_down(everyone, their_links, sample, np.concatenate(ends))
-    records = Register.of(sources, sample=sample)
+    fraction = request.sample_records
+    fraction = automatic_fraction(request.records, request.pairs) if fraction is None else fraction
+    name = request.matcher or default_name(request.pairs, set())
+    sample = (
+        None
+        if fraction == 1
+        else RecordSample(fraction, seed, band=request.band, band_of=request.band and name)
+    )
+    part = _read(request, sample, progress)
+    sources, links, (hidden, notes) = part.sources, part.links, _to_hide(part, request.hide)
+    records = Register.of(sources, sample=part.sample)
     output = None if links is None else number_links(links, records)
     if request.link_type is LinkType.DEDUPE and len(sources) > 1:
         raise InputError("The link type dedupe is for one source. With several, use link or link-and-dedupe.")
     link_type = infer_link_type(output, records, request.link_type)
+    fields = align_fields([source.fields.drop_columns(hidden[source.name]) for source in sources])
+    if not fields:
+        raise InputError("The records have no column for reviewers to see, apart from ids and hidden ones.")
+    settings = Settings(fields=tuple(fields), budget=request.budget, blocking=tuple(request.blocking))
+    if request.band:
+        if getattr(output, "scores", None) is None:
+            raise InputError("The band order needs a main matcher with scores.")
+        settings = replace(settings, order=Order.BAND, band=request.band)
+    if output:
+        choose_threshold(output, request.threshold)  # A question about it should not wait for the search.
+    search, found = Search(fields, link_type, request.budget, request.blocking), None
+    if (request.widen or output is None) and part.sample:
+        part = widened(part, search, progress)
+        sources, found = part.sources, part.candidates
+        records = Register.of(sources, sample=part.sample)
+        output = None if links is None else number_links(links, records)
+    elif request.widen or output is None:
+        progress(f"Finding candidates among {counted(len(records), 'record')}")
+        found = search.candidates(sources)
     listed = np.empty(0, dtype=np.int64) if output is None else pairs_for_pool(output, records, link_type)
     notes += output.notes if output else ()
+    if part.sample:
+        notes.append(describe_sample(records, part.sample, chosen=request.sample_records is None))
     if isinstance(output, PairSet) and (left_out := len(output.codes) - len(listed)):
         notes.append(f"Left out {counted(left_out, 'pair')} within one source, since the link type is link.")
     has_labels = isinstance(output, PairSet) and output.labels is not None
     labelled = number_labels(links, records, link_type, listed) if links and has_labels else None
     matcher, tables = None, {}
     if output and (not has_labels or getattr(output, "scores", None) is not None):
-        name = request.matcher or default_name(request.pairs, set())
         matcher = describe_matcher(name, output, request.threshold)
         tables = output_table(matcher, output)
 
-    visible = [source.fields.drop_columns(hidden[source.name]) for source in sources]
-    fields = align_fields(visible)
-    if not fields:
-        raise InputError("The records have no column for reviewers to see, apart from ids and hidden ones.")
-    table, pool = unify(visible, fields), listed
-    if widened := request.widen or output is None:
-        progress(f"Finding candidates among {counted(len(records), 'record')}")
-        if sample:
-            numbers = np.asarray(rows_in(records, whole).fill_null(-1))
-            found = np.sort(encode(*(numbers[side] for side in ends)))
-        else:
-            found = find_candidates(
-                table, records.source, link_type, budget=request.budget, blocking=request.blocking
-            )
+    pool = listed
+    if found is not None:
         pool = np.sort(np.concatenate([listed, found[locate(found, listed) < 0]]), kind="stable")
         notes.append(f"The built-in candidates added {counted(len(pool) - len(listed), 'pair')} to the pool.")
     if matcher and output:
@@ -155,7 +162,7 @@ def draft(request: Request, progress: Progress) -> Draft:
             "Warning: the pool is empty, so there is no pair to review. Add a matcher, or review records."
         )
     progress(f"Comparing {counted(len(pool), 'pair')}")
-    tables |= features_table(pair_features(table, records.source, pool))
+    tables |= features_table(pair_features(search.table(sources), records.source, pool))
     tables |= pool_table(pool, np.ones(len(pool), dtype=bool))
     for index, source in enumerate(sources):
         tables |= source_table(index, source)
@@ -163,12 +170,10 @@ def draft(request: Request, progress: Progress) -> Draft:
         "name": request.name,
         "link_type": link_type,
         "seed": seed,
-        "widened": widened,
-        "record_sample": sample and asdict(sample),
+        "widened": found is not None,
+        "record_sample": part.sample and asdict(part.sample),
         "sources": [describe(source, hidden[source.name]) for source in sources],
-        "settings": asdict(
-            Settings(fields=tuple(fields), budget=request.budget, blocking=tuple(request.blocking))
-        ),
+        "settings": asdict(settings),
     }
     return Draft(row, [source.name for source in sources], tables, matcher, labelled, notes)
 
@@ -197,6 +202,7 @@ def how_to_review_only(draft: Draft) -> list[str]:
     if (
         not matcher
         or matcher.clustered
+        or draft.row["record_sample"]
         or (count := len(draft.tables[f"matcher/{matcher.name}"])) > FEW_PAIRS
     ):
         return []
@@ -207,28 +213,35 @@ def how_to_review_only(draft: Draft) -> list[str]:
     ]
 
 
-def _read(
-    request: Request, progress: Progress
-) -> tuple[list[Source], Pairs | Clusters | None, dict[str, set[str]], list[str]]:
-    """The sources, the pairs, each source's columns to hide, and notes."""
-    sources: list[Source] = []
-    notes: list[str] = []
-    links = None
-    if request.records is not None:
+def _read(request: Request, sample: RecordSample | None, progress: Progress) -> Part:
+    records, pairs, options = request.records, request.pairs, request.options
+    if sample and records is not None:
+        opened = LargeRecords(records, options, progress)
+        return read_part(opened, pairs, sample.of(opened.names), opened.names, options, Use.EITHER, progress)
+    if sample and pairs is not None:
+        return read_carried_part(pairs, sample, options, progress)
+    part = Part([], None, [])
+    if records is not None:
         progress("Reading the records")
-        sources, notes = read_records(request.records, request.options)
-    if request.pairs is not None:
+        sources, notes = read_records(records, options)
+        part = Part(sources, None, notes)
+    if pairs is not None:
         progress("Reading the pairs")
-        links = read_links(request.pairs, request.options, records=sources)
-        sources = sources or list(links.records)
-    if not sources:
+        links = read_links(pairs, options, records=part.sources)
+        part = Part(part.sources or list(links.records), links, part.notes)
+    return part
+
+
+def _to_hide(part: Part, hide: Hide) -> tuple[dict[str, set[str]], list[str]]:
+    """Each source's columns to hide, and the notes so far."""
+    if not part.sources:
         problem = "A project needs records, or a matcher's output whose rows hold their fields."
         raise InputError(problem, Remedy("To give them", records="FILE"))
-    hidden = _hidden_columns(sources, request.hide)
-    telling = {source.name: answer_columns(source, links) - hidden[source.name] for source in sources}
+    hidden, notes = _hidden_columns(part.sources, hide), list(part.notes)
+    telling = {each.name: answer_columns(each, part.links) - hidden[each.name] for each in part.sources}
     if names := sorted(set().union(*telling.values())):
         notes.append(f"Hid {', '.join(names)} from reviewers and features: a matcher's answer stands there.")
-    return sources, links, {name: hidden[name] | telling[name] for name in hidden}, notes
+    return {name: hidden[name] | telling[name] for name in hidden}, notes
 
 
 def answer_columns(source: Source, links: Pairs | Clusters | None) -> set[str]:

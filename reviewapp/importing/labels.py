@@ -12,11 +12,14 @@ from sqlalchemy import exists, select
 from reviewapp.domain import Answer, Kind, Label, LinkType, Progress, counted
 from reviewapp.errors import InputError
 from reviewapp.formats.labels import Use
-from reviewapp.formats.links import read_links
+from reviewapp.formats.large import read_for
+from reviewapp.formats.records import RecordsInput
 from reviewapp.importing.matchers import across_sources, pairs_for_pool
+from reviewapp.importing.partners import hold_partners, read_with_partners
 from reviewapp.keys.inputs import Clusters, Pairs
 from reviewapp.keys.known import left_out_note
 from reviewapp.keys.numbering import number_links, number_rows
+from reviewapp.keys.partners import with_new_partners
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.review import imports
@@ -44,14 +47,19 @@ class Labelled:
 
 
 def import_labels(
-    store: ProjectStore, given: TableInput, options: ReadOptions, progress: Progress
+    store: ProjectStore,
+    given: TableInput,
+    records: RecordsInput | None,
+    options: ReadOptions,
+    progress: Progress,
 ) -> list[str]:
     progress("Reading the labels")
     with imports.whole_labels(store) as tx:
-        links = read_links(given, options, records=sources(tx), use=Use.TRUTH)
-        labelled = number_labels(links, register(tx), tx.link_type, pool_codes(tx)[present_pairs(tx)])
-        new = ~_exported_from_here(tx, labelled)
+        links, grown, found = read_with_partners(tx, given, records, options, Use.TRUTH, progress)
+        labelled = number_labels(links, grown, tx.link_type, pool_codes(tx)[present_pairs(tx)])
+        new, seen = ~_exported_from_here(tx, labelled), tx.version("versions", "records")
     progress("Saving")
+    hold_partners(store, seen, grown, found)
     codes = labelled.codes[new]
     rows = imports.in_batches(codes, labelled.rows.filter(new))
     with staging(store.database, {"rows": rows}) as staged, store.write() as tx:
@@ -70,7 +78,8 @@ def store_labels(tx: Transaction, labelled: Labelled, origin: str) -> str:
 
 
 def read_truth(tx: Transaction, given: TableInput, options: ReadOptions) -> PairSet | ClusterSet:
-    return number_links(read_links(given, options, records=sources(tx), use=Use.TRUTH), register(tx))
+    links = read_for(register(tx), given, options, records=sources(tx), use=Use.TRUTH)
+    return number_links(*with_new_partners(links, register(tx), tx.link_type, held_too=True))
 
 
 def number_labels(links: Pairs | Clusters, records: Register, link_type: LinkType, pool: Codes) -> Labelled:
@@ -90,7 +99,11 @@ def number_labels(links: Pairs | Clusters, records: Register, link_type: LinkTyp
             f"such as {records.describe(left[rows[0]])} and {records.describe(right[rows[0]])}. Remove them, "
             "or create the project with the link type link-and-dedupe."
         )
-    return labelled
+    if records.sample is None:
+        return labelled
+    kept = records.in_sample(labelled.codes) | (locate(labelled.codes, pool) >= 0)
+    note = f"The project is a sample, so it takes only the labels of its sampled records from {links.origin}."
+    return Labelled(labelled.codes[kept], labelled.rows.filter(kept), (*labelled.notes, note))
 
 
 def _from_set(found: PairSet | ClusterSet, records: Register, link_type: LinkType, pool: Codes) -> Labelled:

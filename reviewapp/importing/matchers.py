@@ -1,6 +1,6 @@
 """Adding a matcher's output to a project, and removing it."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -11,16 +11,19 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import LinkType, Order, Progress, TrainedOn, counted
 from reviewapp.errors import InputError, Remedy
-from reviewapp.evaluation.outputs import as_output
+from reviewapp.evaluation.outputs import as_output, listed_pairs
 from reviewapp.formats.labels import Use
-from reviewapp.formats.links import read_links
+from reviewapp.formats.records import RecordsInput
+from reviewapp.importing.partners import hold_partners, keys_only, read_with_partners
 from reviewapp.keys.numbering import choose_threshold, number_links
+from reviewapp.keys.presence import among, some_pairs
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, PairSet
 from reviewapp.review.configuring import FEATURE_INPUTS, features_of
 from reviewapp.review.rounds import cut_short
 from reviewapp.review.snapshot import training_table
 from reviewapp.stats.clusters import pairs_inside, random_pairs, together
+from reviewapp.stats.pair_groups import touching
 from reviewapp.stats.pairs import Codes, locate
 from reviewapp.store.matchers import (
     Matcher,
@@ -29,6 +32,7 @@ from reviewapp.store.matchers import (
     drop_matcher,
     find_matcher,
     list_matcher,
+    matcher_output,
     matchers,
     output_table,
 )
@@ -43,7 +47,7 @@ from reviewapp.store.pool import (
     stored_features,
     with_proposed,
 )
-from reviewapp.store.records import register, sources
+from reviewapp.store.records import register
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.users import checked_name
 from reviewapp.tables.options import ReadOptions
@@ -53,10 +57,6 @@ from reviewapp.tables.reading import TableInput, Upload
 CLUSTER_PAIRS_A_RECORD = 30
 CLUSTER_PAIRS_AT_LEAST = 1_000_000
 PROBES = 2000  # About so many of the others are drawn into the pool.
-
-
-def read_output(tx: Transaction, given: TableInput, options: ReadOptions) -> PairSet | ClusterSet:
-    return number_links(read_links(given, options, records=sources(tx), use=Use.OUTPUT), register(tx))
 
 
 def pairs_for_pool(output: PairSet | ClusterSet, records: Register, link_type: LinkType) -> Codes:
@@ -75,10 +75,8 @@ def probes_for(
     """A uniform sample of the clusters' pairs that the pool cannot hold, and the table that lists it."""
     if isinstance(output, ClusterSet):
         inside = records.inside(output.clusters, link_type)
-        wanted = (
-            inside.count - records.inside(np.where(records.sampled, -1, output.clusters), link_type).count
-        )
-        if left_out := wanted - int((inside.holds(pool) & records.in_sample(pool)).sum()):
+        wanted = touching(inside, records.sampled)
+        if left_out := wanted.count - int(wanted.holds(pool).sum()):
             codes = random_pairs(
                 inside.clusters, inside.source, min(PROBES * inside.count // left_out, 10**7)
             )
@@ -103,13 +101,25 @@ def describe_matcher(name: str, output: PairSet | ClusterSet, threshold: float |
 def stored_as(tx: Transaction, output: PairSet | ClusterSet) -> Matcher | None:
     """The stored matcher that has this very output, and so the same history of training."""
     output = as_output(output)
+    if isinstance(output, ClusterSet) and (output.clusters[len(register(tx)) :] < 0).all():
+        output = replace(output, clusters=output.clusters[: len(register(tx))])
     kinds = (
         {matcher.threshold for matcher in matchers(tx)} - {None}
         if getattr(output, "scores", None) is not None
         else {None}
     )
     digests = {digest_of(output, threshold) for threshold in kinds}
-    return next((matcher for matcher in matchers(tx) if matcher.digest in digests), None)
+    return next((each for each in matchers(tx) if _digest_in_sample(tx, each) in digests), None)
+
+
+def _digest_in_sample(tx: Transaction, matcher: Matcher) -> str:
+    """Without the pairs that only its band brought, which no later reading of its file has."""
+    records = register(tx)
+    has_band = records.sample and records.sample.band_of == matcher.name
+    if has_band and isinstance(output := matcher_output(tx, matcher), PairSet):
+        output = some_pairs(output, np.flatnonzero(records.in_sample(output.codes)))
+        return digest_of(output, matcher.threshold)
+    return matcher.digest
 
 
 def default_name(given: TableInput, taken: set[str]) -> str:
@@ -125,33 +135,40 @@ def add_matcher(
     name: str | None,
     threshold: float | None,
     trained_on: TrainedOn | None,
+    records: RecordsInput | None,
     options: ReadOptions,
     progress: Progress,
 ) -> list[str]:
     progress("Reading the matcher's output")
     with store.read() as tx:
-        output, numbered = as_output(read_output(tx, given, options)), tx.version("versions")
+        links, grown, found = read_with_partners(tx, given, records, options, Use.OUTPUT, progress)
+        output, seen = as_output(number_links(links, grown)), tx.version("versions", "records")
         matcher = describe_matcher(
             name or default_name(given, {m.name for m in matchers(tx)}), output, threshold
         )
+        _already_stored(tx, matcher, named=bool(name))
+    numbered = hold_partners(store, seen, grown, found)
     while True:  # Again, if the fields change or another matcher is added meanwhile.
         with store.read() as tx:
             if tx.version("versions") != numbered:
                 raise InputError("Nothing was added: the records were updated meanwhile. Try again.")
-            if stored := _already_stored(tx, matcher, named=bool(name)):
+            shown = among(output, ~keys_only(tx))
+            listed = pairs_for_pool(shown, register(tx), tx.link_type)
+            stored = _already_stored(tx, matcher, named=bool(name))
+            if stored and not (records is not None and (locate(listed, pool_codes(tx)) < 0).any()):
                 break
-            listed = pairs_for_pool(output, register(tx), tx.link_type)
             probes, own = probes_for(
-                matcher, output, register(tx), tx.link_type, with_proposed(tx, listed)[0]
+                stored or matcher, shown, register(tx), tx.link_type, with_proposed(tx, listed)[0]
             )
             listed, training = np.append(listed, probes), training_table(tx, matcher.name)
-            own |= training | output_table(matcher, output)
-            grown, _ = with_proposed(tx, listed)
-            progress(f"Comparing {counted(len(grown), 'pair')}")
+            own |= {} if stored else training | output_table(matcher, output)
+            lacking = _lacking_note(tx, output, shown)
+            pool, _ = with_proposed(tx, listed)
+            progress(f"Comparing {counted(len(pool), 'pair')}")
             values = (
-                features_of(tx, tx.settings.fields, grown) if len(grown) > len(stored_features(tx)) else None
+                features_of(tx, tx.settings.fields, pool) if len(pool) > len(stored_features(tx)) else None
             )
-            joined, tables = pool_changes(tx, listed, grown, values)
+            joined, tables = pool_changes(tx, listed, pool, values)
             pool_seen, seen = tx.version("pool"), tx.version("matchers", *FEATURE_INPUTS)
         progress("Saving")
         with staging(store.database, tables | own) as staged, store.write() as tx:
@@ -160,15 +177,16 @@ def add_matcher(
             if tx.version("pool") == pool_seen:
                 tx.put(staged)
             else:  # Labelled pairs have joined meanwhile, and hold the positions that were meant for these.
-                joined, again = pool_changes(tx, listed, grown, values)
+                joined, again = pool_changes(tx, listed, pool, values)
                 tx.put({name: table for name, table in staged.items() if name not in tables} | again)
-            list_matcher(tx, replace(matcher, trained_on=trained_on, after_labels=bool(training)))
+            if not stored:
+                list_matcher(tx, replace(matcher, trained_on=trained_on, after_labels=bool(training)))
+            elif trained_on:
+                change_matcher(tx, stored.name, trained_on=trained_on)
             cut_short(tx, gently=True)
-            tx.audit("matcher added", matcher.name)
-        return [
-            *output.notes,
-            f"Added the matcher {matcher.name!r}: {counted(joined, 'new pair')} joined the pool.",
-        ]
+            tx.audit("matcher's partners added" if stored else "matcher added", (stored or matcher).name)
+        added = f"the partners of {stored.name!r}" if stored else f"the matcher {matcher.name!r}"
+        return [*output.notes, f"Added {added}: {counted(joined, 'new pair')} joined the pool.", *lacking]
     if trained_on in (None, stored.trained_on):
         return [f"This output is already stored, as {stored.name!r}. Nothing was added."]
     with store.write() as tx:
@@ -178,6 +196,21 @@ def add_matcher(
     return [f"This output is already stored, as {stored.name!r}. It now counts as trained on {trained_on}."]
 
 
+def _lacking_note(tx: Transaction, output: PairSet | ClusterSet, shown: PairSet | ClusterSet) -> list[str]:
+    if not keys_only(tx).any():
+        return []
+    records = register(tx)
+    every, some = (
+        touching(listed_pairs(each, records, tx.link_type), records.sampled) for each in (output, shown)
+    )
+    note = (
+        f"Warning: {counted(every.count - some.count, 'pair')} cannot be reviewed, since the sample lacks "
+        "the partner's values. They count as unjudged, which widens the intervals. To have them reviewed, "
+        "add the same output again, with the records that it was made from: --records FILE (records=)."
+    )
+    return [note] if every.count > some.count else []
+
+
 def remove_matcher(store: ProjectStore, name: str) -> None:
     with store.write() as tx:
         if find_matcher(tx, name) == matchers(tx)[0] and tx.settings.order == Order.BAND:
@@ -185,6 +218,9 @@ def remove_matcher(store: ProjectStore, name: str) -> None:
                 f"The band under review is of the scores of {name!r}. Choose another order first."
             )
         drop_matcher(tx, name)
+        if (sample := register(tx).sample) and sample.band_of == name:
+            tx.update(record_sample=asdict(replace(sample, band=None, band_of=None)))
+            tx.stamp("records")
         cut_short(tx, gently=True)
         tx.audit("matcher removed", name)
 
@@ -203,7 +239,7 @@ def pool_changes(
 
 def _already_stored(tx: Transaction, matcher: Matcher, *, named: bool) -> Matcher | None:
     for stored in matchers(tx):
-        if stored.digest == matcher.digest and (stored.name == matcher.name or not named):
+        if _digest_in_sample(tx, stored) == matcher.digest and (stored.name == matcher.name or not named):
             return stored
         if stored.name == matcher.name:
             raise InputError(

@@ -11,12 +11,14 @@ from reviewapp.domain import Answer, LinkType, counted
 from reviewapp.errors import InputError
 from reviewapp.formats.columns import Columns
 from reviewapp.formats.labels import Use
+from reviewapp.formats.large import read_for
 from reviewapp.formats.layout import find_layout
 from reviewapp.formats.links import read_links
 from reviewapp.formats.records import read_records, record_roles
 from reviewapp.importing.labels import number_labels
 from reviewapp.keys.inputs import Clusters, Pairs, Source
 from reviewapp.keys.numbering import number_links
+from reviewapp.keys.partners import with_new_partners
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet, infer_link_type
 from reviewapp.stats.pair_groups import NO_PAIRS
@@ -88,7 +90,12 @@ def preview_links(
         if layout.columns.table is not table:  # The roles are those of the columns that its adapter gives.
             preview.show(layout.columns.table)
         preview.roles, preview.recognised = layout.roles, layout.tool.name
-        preview.links = links = read_links(given, options, records=records, use=use)
+        if numbering and link_type:
+            links = read_for(numbering, given, options, records=records, use=use)
+            links, numbering = with_new_partners(links, numbering, link_type, held_too=use is Use.TRUTH)
+        else:
+            links = read_links(given, options, records=records, use=use)
+        preview.links = links
         preview.sources, preview.notes = () if records else links.records, list(links.notes[1:])
         if known := records or links.records:
             _count(preview, links, use, numbering or Register.of(known), link_type, pool)

@@ -19,12 +19,14 @@ from reviewapp.keys.erased import ErasedKeys
 from reviewapp.keys.inputs import Source
 from reviewapp.keys.presence import Mask, Numbers, without_keys
 from reviewapp.keys.register import Register
+from reviewapp.keys.sample import RecordSample
 from reviewapp.similarity.fields import align_fields, unify
 from reviewapp.similarity.text import is_list
 from reviewapp.store.records import (
     SourceInfo,
     erased_keys,
     in_file_order,
+    record_sample,
     source_infos,
     stored_source,
     versions,
@@ -55,6 +57,7 @@ class Revision:
     successors: Numbers  # For each earlier number, the record that now has its key, or else itself.
     changes: dict[int, Change]  # By the index of each source that was given.
     erased: ErasedKeys
+    sample: RecordSample | None
 
     @classmethod
     def of(cls, tx: Transaction) -> Revision:
@@ -70,6 +73,7 @@ class Revision:
             np.arange(len(rows)),
             {},
             erased_keys(tx),
+            record_sample(tx),
         )
 
     @cached_property
@@ -78,7 +82,7 @@ class Revision:
 
     @cached_property
     def register(self) -> Register:
-        return without_keys(Register.of(self.stored, self.growth, erased=self.erased), self.present)
+        return without_keys(Register.of(self.stored, self.growth, self.sample, self.erased), self.present)
 
     @property
     def sources(self) -> list[Source]:
@@ -189,6 +193,7 @@ class Revision:
             successors,
             self.changes | {index: change},
             self.erased,
+            self.sample,
         )
 
 

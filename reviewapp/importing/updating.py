@@ -1,7 +1,8 @@
 """Updating a project's records. The slow work is done from a snapshot, and one transaction hands it over."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +13,17 @@ from reviewapp.errors import InputError, Remedy
 from reviewapp.evaluation.outputs import Output, as_output
 from reviewapp.formats.labels import Use
 from reviewapp.formats.links import read_links
-from reviewapp.formats.records import RecordsInput, read_records, source_name
+from reviewapp.formats.records import RecordsInput, read_records
 from reviewapp.importing.matchers import default_name, pairs_for_pool, pool_changes, probes_for
+from reviewapp.importing.partners import KEYS_ONLY, open_records, project_names
 from reviewapp.importing.revising import Revision
+from reviewapp.importing.sampling import Part, describe_sample, read_part
 from reviewapp.importing.successors import Successor, carried, renewed
-from reviewapp.keys.inputs import Source
+from reviewapp.importing.widening import Search, widened
 from reviewapp.keys.numbering import number_links
-from reviewapp.keys.presence import Mask, both, renumbered
+from reviewapp.keys.presence import Mask, both, has_key, renumbered, rows_in
+from reviewapp.keys.register import Register
+from reviewapp.keys.sample import RecordSample
 from reviewapp.review.imports import whole_labels
 from reviewapp.review.labels import pool_labels, settle
 from reviewapp.review.rounds import ASK_AGAIN, cut_short
@@ -36,8 +41,8 @@ from reviewapp.store.pool import (
     with_proposed,
 )
 from reviewapp.store.records import (
-    blank,
     present,
+    register,
     source_infos,
     source_table,
     stored_source,
@@ -59,6 +64,7 @@ class Request:
     threshold: float | None
     trained_on: TrainedOn | None
     hide: Sequence[str]
+    band: tuple[float, float] | None
     options: ReadOptions
 
 
@@ -69,6 +75,7 @@ class _Draft:
     output: Output | None
     successors: list[Successor]  # The main matcher's first.
     new: Mask  # The records that have come, changed or come back.
+    candidates: Codes | None  # Of a sample, which are found as its records are read.
 
 
 def update_project(
@@ -82,15 +89,18 @@ def update_project(
     check_options(request.options)
     if request.pairs is None and (request.threshold is not None or request.trained_on):
         raise InputError("A threshold, and what was trained on, go with the main matcher's new output.")
-    progress("Reading the records")
-    given, read = read_records(request.records, request.options)
-    shown = None
+    with store.read() as tx:
+        part = _read_sample(tx, sample, request, progress) if (sample := register(tx).sample) else None
+    if part is None and request.band:
+        raise InputError("This project holds every pair already. Choose its band with `reviewapp configure`.")
+    if part is None:
+        progress("Reading the records")
+        given, read = read_records(request.records, request.options)
+        part = Part(given, None, read)
+    read, shown = part.notes, None
     while True:  # Again, if the records, the fields or the matchers change meanwhile.
         with whole_labels(store) as tx:
-            draft, seen = (
-                _draft(tx, _named(tx, request.records, given), request, progress),
-                tx.version(*_INPUTS),
-            )
+            draft, seen = _draft(tx, part, request, progress), tx.version(*_INPUTS)
             notes = [*read, *_describe(tx, draft)]
             if _changes_nothing(tx, draft):
                 return [*read, "The project has all this already. Nothing was changed."]
@@ -130,26 +140,52 @@ def update_project(
         return [*notes, f"Updated: {counted(joined, 'new pair')} joined the pool."]
 
 
-def _named(tx: Transaction, records: RecordsInput, given: list[Source]) -> list[Source]:
-    """A file's own name must not add a source: next month's file is seldom called what this month's was."""
-    if isinstance(records, Mapping):
-        return given
-    items = records if isinstance(records, Sequence) and not isinstance(records, str) else [records]
-    named = [item if isinstance(item, tuple) else (None, item) for item in items]
-    known = [info.name for info in source_infos(tx)]
-    by_file = {source_name(file) for name, file in named if not name} - {*known}
-    if not (strangers := [source.name for source in given if source.name in by_file]):
-        return given
-    if len(known) == len(given) == 1:
-        return [replace(given[0], name=known[0])]
-    raise InputError(
-        f"There is no source {strangers[0]!r}. This project has: {', '.join(known)}.",
-        Remedy("To say which one a file replaces, or to name a new one", records="SOURCE=FILE"),
+def _read_sample(tx: Transaction, sample: RecordSample, request: Request, progress: Progress) -> Part:
+    """The new files, through the project's hash. Partners that it holds stay, and so do their labels."""
+    held, opened = register(tx), open_records(tx, request.records, request.options, progress)
+    if missing := [name for name in held.names if name not in opened.names]:
+        raise InputError(
+            f"This project is a sample, and its new partners can be in any source. Give {missing[0]} too.",
+            Remedy("Even if it has not changed", records=f"{missing[0]}=FILE"),
+        )
+    names = [*held.names, *(name for name in opened.names if name not in held.names)]
+    sample = sample.of(names)
+    if request.pairs is not None:
+        sample = _with_band(tx, sample, request.band, default_name(request.pairs, set()))
+    elif request.band:
+        raise InputError(
+            "A band is taken from the main matcher's output.", Remedy("To give it", pairs="FILE")
+        )
+    ids = held.ids.filter(has_key(held))
+    part = read_part(opened, request.pairs, sample, names, request.options, Use.OUTPUT, progress, ids)
+    if not tx.project.widened:
+        return part
+    revision = reduce(
+        lambda so_far, each: so_far.with_source(each, request.hide), part.sources, Revision.of(tx)
     )
+    search = Search(revision.fields, _link_type(tx, len(names)), tx.settings.budget, tx.settings.blocking)
+    return widened(part, search, progress)
 
 
-def _draft(tx: Transaction, given: list[Source], request: Request, progress: Progress) -> _Draft:
-    revision, known = Revision.of(tx), {info.name for info in source_infos(tx)}
+def _with_band(
+    tx: Transaction, sample: RecordSample, band: Sequence[float] | None, name: str
+) -> RecordSample:
+    """For a new output of the main matcher, which is called `name` if there is none yet."""
+    main = matchers(tx)[0].name if matchers(tx) else name
+    band = band or (sample.band if sample.band_of == main else None)
+    sample = replace(sample, band=list(band) if band else None, band_of=main if band else None)
+    sample.check_band(tx.settings.active_band, main)
+    return sample
+
+
+def _link_type(tx: Transaction, sources: int) -> LinkType:
+    return LinkType.LINK_AND_DEDUPE if tx.link_type is LinkType.DEDUPE and sources > 1 else tx.link_type
+
+
+def _draft(tx: Transaction, part: Part, request: Request, progress: Progress) -> _Draft:
+    revision, known = replace(Revision.of(tx), sample=part.sample), {info.name for info in source_infos(tx)}
+    names = project_names(tx, request.records, [source.name for source in part.sources])
+    given = [replace(source, name=name) for source, name in zip(part.sources, names, strict=True)]
     hideable = {
         name.casefold() for each in given if each.name not in known for name in each.fields.column_names
     }
@@ -157,24 +193,36 @@ def _draft(tx: Transaction, given: list[Source], request: Request, progress: Pro
         raise InputError(f"No new source has a column {missing[0]!r} to hide.")
     for source in given:
         revision = revision.with_source(source, request.hide)
-    is_joined = tx.link_type is LinkType.DEDUPE and len(revision.stored) > 1
     new = revision.present & ~np.pad(present(tx), (0, len(revision.rows) - len(present(tx))))
     output, successors = None, []
     if request.pairs is not None:
         progress("Reading the matcher's output")
-        links = read_links(request.pairs, request.options, records=revision.sources, use=Use.OUTPUT)
+        links = part.links or read_links(
+            request.pairs, request.options, records=revision.sources, use=Use.OUTPUT
+        )
         output, name = as_output(number_links(links, revision.register)), default_name(request.pairs, set())
         successors.append(renewed(tx, output, revision, name, request.threshold, request.trained_on))
     successors += [
         carried(tx, each, revision, outdated=bool(new.any())) for each in matchers(tx)[len(successors) :]
     ]
-    return _Draft(revision, LinkType.LINK_AND_DEDUPE if is_joined else tx.link_type, output, successors, new)
+    return _Draft(
+        revision, _link_type(tx, len(revision.stored)), output, successors, new, _renumbered(part, revision)
+    )
+
+
+def _renumbered(part: Part, revision: Revision) -> Codes | None:
+    """Its candidates in the project's numbers, less those of erased records."""
+    if part.candidates is None:
+        return None
+    numbers = np.asarray(rows_in(revision.register, Register.of(part.sources)).fill_null(-1), np.int64)
+    return renumbered(part.candidates[both(numbers >= 0, part.candidates)], numbers)
 
 
 def _changes_nothing(tx: Transaction, draft: _Draft) -> bool:
     revision = draft.revision
     return (
         np.array_equal(revision.rows, versions(tx)[0])
+        and revision.sample == register(tx).sample
         and [(each.matcher.digest, each.matcher.trained_on) for each in draft.successors]
         == [(each.digest, each.trained_on) for each in matchers(tx)]
         and all(revision.stored[at].fields.equals(stored_source(tx, at).fields) for at in revision.changes)
@@ -191,6 +239,8 @@ def _describe(tx: Transaction, draft: _Draft) -> list[str]:
             notes.append(f"Left out of {change.source}: {counted(left_out, 'erased record')}.")
         if change.hidden:
             notes.append(f"Hidden from reviewers in {change.source}: {', '.join(change.hidden)}.")
+    if revision.sample:
+        notes.append(f"These are counts of the sample. {describe_sample(revision.register, revision.sample)}")
     labelled = pool_codes(tx)[pool_labels(tx).labels >= 0]
     stay = int(both(revision.present, labelled).sum())
     gone = int((~both(revision.present[revision.successors], labelled)).sum())
@@ -234,7 +284,9 @@ def _joining(tx: Transaction, draft: _Draft, progress: Progress) -> tuple[Codes,
     revision, records, settings = draft.revision, draft.revision.register, tx.settings
     going_on = _is_changed(tx, revision) & (proposed(tx) | _is_worth_asking(tx))
     found = [renumbered(pool_codes(tx)[going_on], revision.successors)]
-    if tx.project.widened and draft.new.any():
+    if draft.candidates is not None:
+        found.append(draft.candidates[~both(~draft.new, draft.candidates)])
+    elif tx.project.widened and draft.new.any():
         progress(f"Finding candidates for {counted(int(draft.new.sum()), 'record')}")
         found.append(
             candidates_for(
@@ -256,6 +308,8 @@ def _joining(tx: Transaction, draft: _Draft, progress: Progress) -> tuple[Codes,
         pool = with_proposed(tx, listed)[0]
         probes, table = probes_for(draft.successors[0].matcher, draft.output, records, draft.link_type, pool)
         listed, tables = np.append(listed, probes), tables | table
+    if KEYS_ONLY in tx.stamps:  # Each of them has been given its values, or is gone.
+        tables[KEYS_ONLY] = tx.table(KEYS_ONLY)[:0]
     for index in revision.changes:
         tables |= source_table(index, revision.stored[index])
     for successor in draft.successors:
@@ -275,9 +329,7 @@ def _features(tx: Transaction, draft: _Draft, codes: Codes, progress: Progress) 
 def _entry(tx: Transaction, draft: _Draft, figures: list[MatcherFigures]) -> Update:
     changes = draft.revision.changes.values()
     new, changed, gone = (sum(getattr(each, kind) for each in changes) for kind in ("new", "changed", "gone"))
-    return Update(
-        now(), new, changed, gone, len(blank(tx)), int((~blank(tx)).sum()), len(pool_codes(tx)), figures
-    )
+    return Update(now(), new, changed, gone, len(present(tx)), len(pool_codes(tx)), figures)
 
 
 def _hand_over(tx: Transaction, draft: _Draft, entry: Update) -> None:
@@ -285,6 +337,7 @@ def _hand_over(tx: Transaction, draft: _Draft, entry: Update) -> None:
     tx.update(
         sources=list(map(asdict, revision.infos)),
         growth=revision.growth,
+        record_sample=revision.sample and asdict(revision.sample),
         link_type=draft.link_type,
         settings=asdict(replace(tx.settings, fields=revision.fields)),
     )

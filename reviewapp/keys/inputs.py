@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,14 @@ class Source:
     name: str
     ids: pa.ChunkedArray
     fields: pa.Table
+
+    ID: ClassVar = "(id)"
+
+    def take(self, rows: NDArray[np.intp]) -> Source:
+        return Source(self.name, self.ids.take(rows), self.fields.take(rows))
+
+    def as_table(self) -> pa.Table:
+        return self.fields.add_column(0, self.ID, self.ids)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from reviewapp.domain import counted
 from reviewapp.errors import InputError, Remedy
-from reviewapp.keys.inputs import Clusters, Keys, Pairs
+from reviewapp.keys.inputs import Clusters, Pairs
 from reviewapp.keys.known import ERASED, UNKNOWN, left_out_note
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import EXAMPLES, ClusterSet, PairSet, cluster_set, pair_set
@@ -34,32 +34,21 @@ def number_rows(pairs: Pairs, register: Register) -> tuple[Integers, Integers]:
     return left.astype(np.int64), right.astype(np.int64)
 
 
-def with_sampled_end(links: Pairs | Clusters, register: Register) -> tuple[Pairs | Clusters, list[Integers]]:
-    """The pairs or whole clusters that have a sampled record, with every source named, and their numbers."""
-    vocabulary, (file,) = code_files([links], register.ids)
-    sides, notes = number_coded(file, vocabulary, register)
-    if not (known := _known(sides)).all():
-        notes += (left_out_note(links.origin, sides),)
-    kept = known & (register.sampled[sides[0]] | register.sampled[sides[-1]])
-    if isinstance(links, Clusters):
-        kept = known & np.isin(links.codes, links.codes[kept])
-    sides = [side[kept] for side in sides]
-    keys = [Keys(*reversed(register.keys(side))) for side in sides]
-    links = replace(links.where(kept), notes=links.notes + notes)
-    if isinstance(links, Clusters):
-        return replace(links, keys=keys[0]), sides
-    return replace(links, left=keys[0], right=keys[1]), sides
+def numbers_by_word(file: Coded, vocabulary: Vocabulary, register: Register) -> NDArray[np.int32]:
+    """By source, then by word: the record's number, `UNKNOWN` or `ERASED`."""
+    numbers = np.full((len(register.names), len(vocabulary.ids)), UNKNOWN, dtype=np.int32)
+    numbers[register.source, vocabulary.of_records] = np.arange(len(register))
+    for source, own in enumerate(numbers if register.erased.digests else ()):
+        words = np.flatnonzero((own == UNKNOWN) & seen(file.words, len(own)))
+        own[words[register.erased.among(source, vocabulary.ids.take(words))]] = ERASED
+    return numbers
 
 
 def number_coded(
     file: Coded, vocabulary: Vocabulary, register: Register
 ) -> tuple[list[Integers], tuple[str, ...]]:
     """Record numbers side by side, and notes. A key can be `ERASED` or, with `known_only`, `UNKNOWN`."""
-    numbers = np.full((len(register.names), len(vocabulary.ids)), UNKNOWN, dtype=np.int32)
-    numbers[register.source, vocabulary.of_records] = np.arange(len(register))
-    for source, own in enumerate(numbers if register.erased.digests else ()):
-        words = np.flatnonzero((own == UNKNOWN) & seen(file.words, len(own)))
-        own[words[register.erased.among(source, vocabulary.ids.take(words))]] = ERASED
+    numbers = numbers_by_word(file, vocabulary, register)
     placement = place(file, Members(register.names, numbers != UNKNOWN, complete=True))
     sides: list[Integers] = [numbers[at] for at in zip(placement.sources, file.words, strict=True)]
     known = (sides[0] != UNKNOWN) & (sides[-1] != UNKNOWN)

@@ -48,21 +48,28 @@ def among(output: PairSet | ClusterSet, present: Mask) -> PairSet | ClusterSet:
     """A matcher's output, less what it says of the other records."""
     if isinstance(output, ClusterSet):
         return replace(output, clusters=np.where(present, output.clusters, -1))
-    return output if present.all() else _rows(output, np.flatnonzero(both(present, output.codes)))
+    return output if present.all() else some_pairs(output, np.flatnonzero(both(present, output.codes)))
 
 
 def carried_over(output: PairSet | ClusterSet, successors: Numbers, size: int) -> PairSet | ClusterSet:
     """A matcher's output, with what it says of each record said of its successor."""
     if isinstance(output, PairSet):
         codes = renumbered(output.codes, successors)
-        return _rows(replace(output, codes=codes), np.argsort(codes, kind="stable"))
+        return some_pairs(replace(output, codes=codes), np.argsort(codes, kind="stable"))
     listed, rows = np.flatnonzero(output.clusters >= 0), np.full(size, -1)
     rows[successors[listed]] = listed
     rules = None if output.rules is None else output.rules.take(pa.array(rows, mask=rows < 0))
     return replace(output, clusters=np.append(output.clusters, -1)[rows], rules=rules)
 
 
-def _rows(output: PairSet, rows: Numbers) -> PairSet:
+def resized(output: PairSet | ClusterSet, size: int) -> PairSet | ClusterSet:
+    """For a register that has grown by records of which it says nothing."""
+    if isinstance(output, PairSet) or len(output.clusters) == size:
+        return output
+    return carried_over(output, np.arange(len(output.clusters)), size)
+
+
+def some_pairs(output: PairSet, rows: Numbers) -> PairSet:
     return replace(
         output,
         codes=output.codes[rows],

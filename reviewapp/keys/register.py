@@ -1,7 +1,7 @@
 """The numbering of records: from 0, source after source, and then those that came later, as they came."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -49,6 +49,20 @@ class Register:
         sizes = tuple(len(source.ids) for source in sources)
         stacked = cls(names, sizes, pa.chunked_array(chunks, pa.string()), growth)
         return cls(names, sizes, stacked.by_number(stacked.ids), growth, sample, erased)
+
+    def with_more(self, name: str, ids: pa.ChunkedArray) -> Self:
+        """With these records at the end of that source, which may be a new one."""
+        if not len(ids):
+            return self
+        sizes = dict(zip(self.names, self.sizes, strict=True))
+        sizes[name] = sizes.get(name, 0) + len(ids)
+        return replace(
+            self,
+            names=tuple(sizes),
+            sizes=tuple(sizes.values()),
+            ids=pa.chunked_array(self.ids.chunks + ids.chunks, pa.string()),
+            growth=[*self.growth, [list(sizes).index(name), len(ids)]],
+        )
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -132,6 +132,8 @@ def _changed(tx: Transaction, changes: dict[str, Any], main: Matcher | None) -> 
         Requirement.parse(target)
     if settings.order == Order.BAND and (main is None or main.threshold is None):
         raise InputError("The band order needs a main matcher with scores.")
+    if main and (sample := register(tx).sample):
+        sample.check_band(settings.active_band, main.name)
     return settings
 
 

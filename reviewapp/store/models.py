@@ -181,7 +181,6 @@ class UpdateRow(Base):
     changed: Mapped[int]
     gone: Mapped[int]
     numbered: Mapped[int]
-    population: Mapped[int]
     pool_size: Mapped[int]
     figures: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
 

@@ -43,7 +43,6 @@ class Update:
     gone: int
     # The rest are as they stood just before it.
     numbered: int  # Records, with those that were gone.
-    population: int  # The records that could be drawn for review.
     pool_size: int
     figures: list[MatcherFigures]
 

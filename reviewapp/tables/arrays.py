@@ -18,6 +18,20 @@ def distinct(values: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:
     return encoded.dictionary, np.asarray(encoded.indices)
 
 
+def chained(*texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for each in texts for chunk in each.chunks], pa.string())
+
+
+def padded(table: pa.Table, size: int) -> pa.Table:
+    """With rows of nulls up to that size."""
+    rows = np.arange(size)
+    return (
+        table.take(pa.array(rows, mask=rows >= len(table)))
+        if size > len(table) and table.num_columns
+        else table
+    )
+
+
 def is_repeat(values: pa.ChunkedArray) -> NDArray[np.bool_]:
     """The rows whose value stands in an earlier row too."""
     places = distinct(values)[1]

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewapp.errors import InputError
+from reviewapp.tables.frames import collected, engine_of, unwrapped
 from reviewapp.tables.limits import check_shape, check_size
 from reviewapp.tables.nested import flatten
 from reviewapp.tables.options import File
@@ -20,7 +21,6 @@ STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7b
 def open_parquet(file: File, source: Path | pa.NativeFile) -> Table:
     import pyarrow.parquet as pq
 
-    damaged = InputError(f"{file.name} is a damaged Parquet file. Copy or write it again.")
     try:
         stored = pq.read_metadata(source)
         schema = stored.schema.to_arrow_schema()
@@ -29,14 +29,10 @@ def open_parquet(file: File, source: Path | pa.NativeFile) -> Table:
         chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
         # The stored sizes count a repeated text once, so text is measured before it is spelled out.
         coded = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
-        header = ["" if name.startswith("__index_level_") else name for name in schema.names]
+        names = dict(zip(parquet_header(file, schema), schema.names, strict=True))
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise damaged from error
-    names, index = dict(zip(name_columns(file, header), schema.names, strict=True)), {}
-    with suppress(ValueError, TypeError, LookupError, OverflowError):  # Others write such notes too.
-        kept = schema.pandas_metadata["index_columns"][0]  # Of evenly spaced ids, pandas keeps three numbers.
-        ids = range(kept["start"], kept["stop"], kept["step"])
-        index = {str(kept["name"]): ids} if kept["name"] and len(ids) == stored.num_rows else {}
+        raise damaged(file) from error
+    index = range_index(schema, stored.num_rows)
 
     def load(wanted: list[str]) -> pa.Table:
         check_shape(file.name, len(wanted), stored.num_rows)
@@ -49,11 +45,42 @@ def open_parquet(file: File, source: Path | pa.NativeFile) -> Table:
             )
             columns = {name: cells[name].cast(schema.field(name).type) for name in own}
         except (pa.ArrowException, OSError, KeyError) as error:
-            raise damaged from error
+            raise damaged(file) from error
         return pa.table({name: columns[names[name]] if name in names else index[name] for name in wanted})
 
     table = Table(file, list(names | index), load)
     return open_frame(file, load(table.columns)) if any(map(_holds_objects, schema.types)) else table
+
+
+def damaged(file: File) -> InputError:
+    return InputError(f"{file.name} is a damaged Parquet file. Copy or write it again.")
+
+
+def parquet_header(file: File, schema: pa.Schema) -> list[str]:
+    return name_columns(file, ["" if name.startswith("__index_level_") else name for name in schema.names])
+
+
+def range_index(schema: pa.Schema, rows: int) -> dict[str, range]:
+    """Of evenly spaced ids, pandas keeps only three numbers."""
+    with suppress(ValueError, TypeError, LookupError, OverflowError):  # Others write such notes too.
+        kept = schema.pandas_metadata["index_columns"][0]
+        ids = range(kept["start"], kept["stop"], kept["step"])
+        return {str(kept["name"]): ids} if kept["name"] and len(ids) == rows else {}
+    return {}
+
+
+def holders(schema: pa.Schema, names: list[str], wanted: list[str] | None) -> list[str]:
+    """The stored columns that give the `wanted` ones, or all. `names` are theirs once they are opened."""
+    own = zip(schema, names, strict=True)
+    found = [field.name for field, name in own if not wanted or name in wanted or _holds_objects(field.type)]
+    return found or schema.names[:1]
+
+
+def joined(file: File, parts: list[pa.Table]) -> pa.Table:
+    try:
+        return pa.concat_tables(parts, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"{file.name}: the parts' types differ ({error}). Write them again.") from error
 
 
 def _text_bytes(values: pa.Array) -> int:
@@ -80,6 +107,7 @@ def open_statistical(file: File, data: bytes, suffix: str) -> Table:
 
 
 def open_frame(file: File, given: Any) -> Table:
+    given = collected(given) if engine_of(given := unwrapped(given)) else given
     named = (
         zip(given.column_names, given.columns, strict=True)
         if isinstance(given, pa.Table)
@@ -100,7 +128,10 @@ def _from_pandas(given: Any) -> list[tuple[str, Any]]:
     import pandas as pd
 
     if not isinstance(given, pd.DataFrame | pd.Series | pd.Index):
-        raise InputError(f"Give a file's path, a pandas frame or an Arrow table, not {type(given).__name__}.")
+        raise InputError(
+            "Give a file's path, a pandas, Polars or Spark frame, an Arrow table, a DuckDB relation or "
+            f"Splink's result, not {type(given).__name__}."
+        )
     frame = pd.DataFrame(index=given) if isinstance(given, pd.Index) else pd.DataFrame(given)
     index = frame.index
     names = [] if isinstance(index, pd.RangeIndex) and index.name is None else index.names

@@ -24,6 +24,8 @@ from reviewapp.tables.table import Table
 if TYPE_CHECKING:
     import pandas as pd
 
+    from reviewapp.tables.frames import Frame
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -33,64 +35,82 @@ class Upload:
     data: bytes
 
 
-type TableInput = "str | os.PathLike[str] | Upload | pd.DataFrame | pa.Table"
+type TableInput = str | os.PathLike[str] | Upload | pd.DataFrame | pa.Table | Frame
+type Parts = dict[Path, dict[str, str | None]]
+"""Each file of a folder, with the values that its own folders' names give to all its rows."""
 
+GZIP_MAGIC = b"\x1f\x8b"
 FROZEN_MAGIC = b"reviewapp frozen truth set"
 _JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]"])')
 
 
 def open_table(given: TableInput, options: ReadOptions, role: str) -> Table:
     """`role` is one of `FILE_ROLES`: what the input is to the call that reads it."""
+    file = file_of(given, options, role)
     if isinstance(given, Upload):
-        return _open_bytes(File.of(given.name, given.name, role, options), given.name, given.data)
+        return open_bytes(file, given.name, given.data)
+    return open_path(file) if isinstance(given, str | os.PathLike) else columnar.open_frame(file, given)
+
+
+def file_of(given: TableInput, options: ReadOptions, role: str) -> File:
+    if isinstance(given, Upload):
+        return File.of(given.name, given.name, role, options)
     if isinstance(given, str | os.PathLike):
-        path = Path(given)
-        file = File.of(path.name or str(path), os.fspath(given), role, options)
-        return _open_folder(file, path) if os.path.isdir(path) else _open_file(file, path)
-    return columnar.open_frame(File.of(f"the {role} frame", role, role, options), given)
+        return File.of(Path(given).name or str(Path(given)), os.fspath(given), role, options)
+    return File.of(f"the {role} frame", role, role, options)
 
 
-def _open_folder(file: File, folder: Path) -> Table:
+def open_path(file: File) -> Table:
+    path = Path(file.path)
+    return _open_folder(file, path) if os.path.isdir(path) else open_file(file, path)
+
+
+def folder_parts(file: File, folder: Path) -> tuple[Parts, tuple[str, ...]]:
+    """Also gives a note of any that are left out."""
     import pyarrow.dataset
 
     # Arrow passes over the names that start with _ or a dot, such as Spark's _SUCCESS.
     listed = pyarrow.dataset.dataset(folder.absolute(), pa.schema([]), "csv").files
     paths = [Path(path).relative_to(folder.absolute()) for path in listed if os.path.getsize(path)]
-    parts = {path: _open_file(file, folder / path) for path in paths if "error" not in path.parent.parts}
+    # A table that is partitioned by a column keeps it only in its folders' names, as label=1.
+    parts: Parts = {
+        folder / path: {
+            column: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") or None
+            for column, value in (step.split("=", 1) for step in path.parent.parts if "=" in step)
+        }
+        for path in paths
+        if "error" not in path.parent.parts
+    }
     if not parts:
         raise InputError(f"The folder {folder} holds no part files. Give the folder that has the data.")
-    first = next(iter(parts.values()))
-    if any(set(part.columns) != set(first.columns) and not part.objects for part in parts.values()):
-        remedy = file.remedy("If they have no header row", headers="NAME,NAME")
-        raise InputError(f"{file.name}: its files have different columns, so they are not one table.", remedy)
-    # A table that is partitioned by a column keeps it only in its folders' names, as label=1.
-    keys = {path: dict(step.split("=", 1) for step in path.parent.parts if "=" in step) for path in parts}
-
-    def load_part(path: Path, wanted: list[str]) -> pa.Table:
-        part = parts[path]
-        cells = part.load([column for column in wanted if column in part.columns] or part.columns[:1])
-        for column in set(wanted) - set(part.columns):  # Spark also leaves null keys out of JSON.
-            value = unquote(keys[path].get(column, "")).replace("__HIVE_DEFAULT_PARTITION__", "")
-            cells = cells.append_column(column, pa.repeat(value or None, len(cells)))
-        return cells.select(wanted)
-
-    def load(wanted: list[str]) -> pa.Table:
-        try:
-            return pa.concat_tables([load_part(path, wanted) for path in parts], promote_options="permissive")
-        except pa.ArrowException as error:
-            raise InputError(f"{file.name}: the parts' types differ ({error}). Write them again.") from error
-
     left_out = f"{file.name}: left out the error folder, whose records the matcher did not judge."
+    return parts, (left_out,) * (len(parts) < len(paths))
+
+
+def check_same_columns(first: Table, part: Table) -> None:
+    if set(part.columns) != set(first.columns) and not part.objects:  # Spark leaves null keys out of JSON.
+        remedy = first.file.remedy("If they have no header row", headers="NAME,NAME")
+        raise InputError(
+            f"{first.file.name}: its files have different columns, so they are not one table.", remedy
+        )
+
+
+def _open_folder(file: File, folder: Path) -> Table:
+    listed, notes = folder_parts(file, folder)
+    parts = [open_file(file, path) for path in listed]
+    for part in parts:
+        check_same_columns(parts[0], part)
+    parts = [part.with_values(values) for part, values in zip(parts, listed.values(), strict=True)]
     return replace(
-        first,
-        columns=list(dict.fromkeys(name for path in parts for name in (*parts[path].columns, *keys[path]))),
-        load=load,
-        notes=(left_out,) * (len(parts) < len(paths)) + first.notes,
-        objects=[item for part in parts.values() for item in part.objects],
+        parts[0],
+        columns=list(dict.fromkeys(name for part in parts for name in part.columns)),
+        load=lambda wanted: columnar.joined(file, [part.having(wanted).load(wanted) for part in parts]),
+        notes=notes + parts[0].notes,
+        objects=[item for part in parts for item in part.objects],
     )
 
 
-def _open_file(file: File, path: Path) -> Table:
+def open_file(file: File, path: Path) -> Table:
     try:
         with path.open("rb") as stream:
             if stream.peek(4).startswith(b"PAR1") and path.is_file():
@@ -99,11 +119,11 @@ def _open_file(file: File, path: Path) -> Table:
             data = path.read_bytes() if path.is_file() else stream.read()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    return _open_bytes(file, path.name, data)
+    return open_bytes(file, path.name, data)
 
 
-def _open_bytes(file: File, name: str, data: bytes) -> Table:
-    data = _unpack(name, data) if data.startswith(b"\x1f\x8b") else data
+def open_bytes(file: File, name: str, data: bytes) -> Table:
+    data = _unpack(name, data) if data.startswith(GZIP_MAGIC) else data
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if data.startswith(FROZEN_MAGIC):
         raise InputError(

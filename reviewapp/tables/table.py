@@ -1,8 +1,8 @@
 """What every kind of file is opened as: named columns, whose rows are read on request."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -37,6 +37,21 @@ class Table:
         if keep_empty or not cells.columns or not all(column.null_count for column in cells.columns):
             return rows
         return rows.where(np.asarray(reduce(pc.or_, (column.is_valid() for column in cells.columns))))
+
+    def with_values(self, values: Mapping[str, str | None]) -> Table:
+        """With a column of one value for each of these that it lacks."""
+        added = {column: value for column, value in values.items() if column not in self.columns}
+
+        def load(wanted: list[str]) -> pa.Table:
+            cells = self.load([column for column in wanted if column not in added] or self.columns[:1])
+            for column in added.keys() & wanted:
+                cells = cells.append_column(column, pa.repeat(added[column], len(cells)))
+            return cells.select(wanted)
+
+        return replace(self, columns=[*self.columns, *added], load=load) if added else self
+
+    def having(self, columns: Iterable[str]) -> Table:
+        return self.with_values(dict.fromkeys(columns))
 
 
 def in_memory(file: File, header: Iterable[str], columns: Iterable[Any], **more: Any) -> Table:

@@ -11,7 +11,7 @@ from wtforms import BooleanField, RadioField, SelectChoice
 
 from reviewapp.domain import Split, Status
 from reviewapp.errors import InputError
-from reviewapp.exporting.catalogue import FORMATS, WHOLE, FormatGroup
+from reviewapp.exporting.catalogue import FORMATS, NOT_FROM_A_SAMPLE, WHOLE, FormatGroup
 from reviewapp.project import Project
 from reviewapp.web.access import coordinator
 
@@ -75,6 +75,8 @@ def page(project: Project) -> ResponseReturnValue:
 
 def _unavailable(project: Project, labelled: int) -> dict[str, str]:
     """The formats that could only be refused, each with what it needs."""
+    if project.record_sample:
+        return dict.fromkeys(NOT_FROM_A_SAMPLE, "Needs all the records")
     needs, stored = {}, [matcher.name for matcher in project.matchers]
     if not stored:
         needs["links"] = "Needs a matcher"

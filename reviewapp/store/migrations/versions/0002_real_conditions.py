@@ -157,7 +157,7 @@ def _erasing() -> None:
 
 
 def _updates() -> None:
-    counts = ("new", "changed", "gone", "numbered", "population", "pool_size")
+    counts = ("new", "changed", "gone", "numbered", "pool_size")
     op.create_table(
         "updates",
         sa.Column("id", sa.Integer(), primary_key=True),

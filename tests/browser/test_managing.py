@@ -1,6 +1,7 @@
 """A coordinator's pages ask before they act, and speak of their own fields, never of command-line options."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -38,6 +39,29 @@ def test_a_question_names_a_field_that_the_page_has(tiny, visit, tmp_path):
     submit(page, "Import the labels")
     expect(page.get_by_text("Imported 2 judgements")).to_be_visible()
     assert len(project.truth()) == 2
+
+
+def test_two_presses_of_enter_start_one_import(tiny, visit, app, tmp_path):
+    (path := tmp_path / "labels.csv").write_text("id_l,id_r,label\na,b,1\n")
+    page = visit(tiny("ab"), "ann", "coordinator", "/import")
+    page.get_by_label("Labels made elsewhere").check()
+    page.get_by_label("File").set_input_files(path)
+    submit(page, "Upload")
+    answer, posts = app.wsgi_app, []
+
+    def slowly(environ, start_response):
+        if environ["REQUEST_METHOD"] == "POST":
+            posts.append(environ["PATH_INFO"])
+            time.sleep(1)
+        return answer(environ, start_response)
+
+    app.wsgi_app = slowly
+    # From inside the page, since the browser's driver would wait for the first press to be answered.
+    page.get_by_role("button", name="Import the labels").evaluate(
+        "(button) => [0, 300].forEach((delay) => setTimeout(() => button.click(), delay))"
+    )
+    expect(page.get_by_text("Imported 1 judgement")).to_be_visible()
+    assert len(posts) == 1
 
 
 def test_a_report_and_an_error_page_name_no_options(project, people, visit):

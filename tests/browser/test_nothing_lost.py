@@ -10,7 +10,10 @@ from werkzeug.exceptions import BadGateway
 
 from reviewapp.store.models import RecordTaskRow
 from tests.browser.navigation import follow_link, submit
+from tests.browser.test_every_page import TABLET
 from tests.browser.test_review import answers, press_for_another, task_of
+
+IS_WHOLE = "value => value.scrollHeight <= value.clientHeight"
 
 
 @pytest.fixture
@@ -60,6 +63,22 @@ def test_an_unsaved_answer_stays_by_name_whatever_else_is_pressed(visit, four, s
     expect(page.get_by_role("alert")).to_contain_text("not saved: Match")
     press_for_another(page, "r")
     assert answers(four) == ["match"]
+
+
+def test_an_unsaved_record_review_stays_by_name_through_a_search(visit, four, server):
+    page = visit(four, path="/records")
+    page.keyboard.press("1")
+    server.stop()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not saved: the review of")
+    with page.expect_event("requestfailed", lambda request: request.method == "POST"):
+        page.keyboard.type("/Name")
+    server.start()
+    page.keyboard.press("Enter")
+    expect(page.locator("[name=picked]").first).to_be_focused()
+    expect(page.get_by_role("alert")).to_contain_text("not saved: the review of")
+    press_for_another(page, "r")
+    assert four.truth()["label"].sum() == 1
 
 
 def test_unsaved_ticks_outlive_their_loan_and_their_tab(visit, four, server):
@@ -163,19 +182,45 @@ def test_a_change_from_history_has_no_undo_and_abandoned_ticks_stay_away(visit, 
     assert four.queue.answered() == 2
 
 
-def test_long_values_of_a_record_review_open_and_nothing_lies_to_the_side(visit, workspace):
+def test_an_unticked_record_is_labelled_only_where_the_page_says_so(visit, project, people):
+    page = visit(project, path="/records")
+    listed = set(page.locator("tbody .id").all_text_contents())
+    anchor = page.locator(".anchor .id").inner_text()
+    unlisted = next(id for id in people["id"] if id not in {anchor, *listed})
+    page.keyboard.type(f"/{unlisted}")
+    page.keyboard.press("Enter")
+    expect(page.locator("tbody .id").first).to_have_text(unlisted)
+    expect(page.locator("tr.heading")).to_contain_text(["unticked gets no label", "unticked is a non-match"])
+    expect(page.locator("[name=picked]").first).to_be_focused()
+    press_for_another(page, "Enter")
+    truth = project.truth()
+    assert {*truth["id_l"], *truth["id_r"]} == {anchor, *listed} and not truth["label"].any()
+
+
+@pytest.fixture
+def kettles(workspace):
     texts = [f"{'Stainless kettle with a long description ' * 15} model {n}" for n in range(3)]
     records = pd.DataFrame(
         {"id": list("abc"), "text": texts, **{f"field {n}": "Some value" for n in range(9)}}
     )
-    pairs = pd.DataFrame({"id_l": ["a"], "id_r": ["b"]})
-    project = workspace.create_project("long", records=records, pairs=pairs, widen=False)
-    page = visit(project, path="/records", viewport={"width": 768, "height": 1024})
-    value, whole = (
-        page.locator("tbody .value.long").first,
-        "value => value.scrollHeight <= value.clientHeight",
-    )
-    assert value.bounding_box()["width"] > 600 and not value.evaluate(whole)
+    pairs = pd.DataFrame({"id_l": list("aab"), "id_r": list("bcc")})
+    return workspace.create_project("long", records=records, pairs=pairs, widen=False)
+
+
+def test_in_portrait_a_pair_gets_the_width_and_other_candidates_open(visit, kettles):
+    page = visit(kettles, path="/review", viewport=TABLET)
+    assert page.locator(".pair .value").first.bounding_box()["width"] > TABLET["width"] * 0.35
+    page.keyboard.press("o")
+    value = page.locator(".others tbody .value.long").first
+    assert not value.evaluate(IS_WHOLE)
     page.keyboard.press("a")
-    assert value.evaluate(whole) and not page.locator("[name=picked]:checked").count()
+    assert value.evaluate(IS_WHOLE)
+
+
+def test_long_values_of_a_record_review_open_and_nothing_lies_to_the_side(visit, kettles):
+    page = visit(kettles, path="/records", viewport=TABLET)
+    value = page.locator("tbody .value.long").first
+    assert value.bounding_box()["width"] > 600 and not value.evaluate(IS_WHOLE)
+    page.keyboard.press("a")
+    assert value.evaluate(IS_WHOLE) and not page.locator("[name=picked]:checked").count()
     assert page.locator("#record-table .scroll").evaluate("list => list.scrollWidth <= list.clientWidth")

@@ -3,6 +3,9 @@ import io
 import pandas as pd
 import pytest
 
+from reviewapp.domain import Interval
+from reviewapp.stats.measures import UNDEFINED
+
 REPORT = "/projects/people/report"
 
 
@@ -19,6 +22,11 @@ def test_every_count_opens_its_pairs_and_exports_them(client, reviewed):
             len(pd.read_csv(io.StringIO(client.get(f"{REPORT}/pairs.csv?kind={kind}&threshold=0.4").text)))
             == count
         )
+
+
+def test_the_overview_gives_the_range_of_a_figure_whose_value_is_withheld(app):
+    figure = app.jinja_env.get_template("macros.html").module.figure
+    assert (figure(Interval(None, 0.2, 0.7)), figure(UNDEFINED).striptags()) == ("0.20 to 0.70", "undefined")
 
 
 def test_an_upload_is_scored_and_not_stored(client, reviewed, people_pairs):

@@ -26,16 +26,19 @@ class RecordTable:
     def widths(self) -> dict[str, str]:
         """How much room each field gets on a narrow screen, where a record takes several lines."""
         rows = (self.anchor, *self.rows)
-        longest = {
-            name: max(len(line.text) for row in rows for line in row.cells[name]) for name in self.fields
-        }
-        return {
-            name: "whole" if size > LONG else "wide" if size > 14 else "" for name, size in longest.items()
-        }
+        return {name: _width([line.text for row in rows for line in row.cells[name]]) for name in self.fields}
 
     @property
     def has_long_values(self) -> bool:
         return "whole" in self.widths.values()
+
+
+def _width(texts: list[str]) -> str:
+    if (longest := max(map(len, texts))) > LONG:
+        return "whole"
+    if any(len(word) > 22 for text in texts for word in text.split()):
+        return "wide unbroken"  # Such as an email, which needs all the width of a phone.
+    return "wide" if longest > 14 else ""
 
 
 def record_table(records: RecordLookup, anchor: Record, others: Iterable[tuple[str, Record]]) -> RecordTable:

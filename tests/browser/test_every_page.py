@@ -15,7 +15,7 @@ PHONE = {"width": 390, "height": 844}
 @pytest.fixture
 def busy(project, people):
     """A project with something to show on each page: labels, a dispute, a comment and two matchers."""
-    project.add_matcher(MATCHERS["exact-rules"](people), name="rules")
+    project.add_matcher(MATCHERS["exact-rules"](people), name="exact-rules-of-the-second-attempt")
     project.configure(guidelines="Twins differ.", targets=["precision>=0.5", "recall>=0.999"], overlap=0.2)
     entity = dict(people[["id", "entity"]].values)
     for _ in range(40):
@@ -32,6 +32,21 @@ def scrolls_sideways(page, size):
     return page.locator("html, .scroll").evaluate_all(
         "all => all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.ariaLabel ?? 'the page')"
     )
+
+
+# A checksum, or an email longer than a phone is wide, has to break somewhere.
+BROKEN_WORDS = """main => {
+    const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT), range = new Range(), broken = [];
+    for (let text; (text = texts.nextNode()); ) {
+        if (/\\S{36}/.test(text.parentElement.closest(".value, code")?.textContent)) continue;
+        for (const word of text.data.matchAll(/[a-z]+/gi)) {
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(text.data);
+        }
+    }
+    return broken;
+}"""
 
 
 def test_every_page_is_accessible_and_fits_a_tablet_and_a_phone(app, busy, visit, check_accessible):
@@ -51,12 +66,14 @@ def test_every_page_is_accessible_and_fits_a_tablet_and_a_phone(app, busy, visit
         f"/projects/people/history/{busy.history.own('kim').items[0].task_id}",
         f"/sign-in/invitation/{busy.team.invite('new')}",
         "/projects/people/no-such-page",
+        "/projects/people/report/pairs?kind=tp",
     ]
     for path in pages:
         page.goto(path)
         assert not re.search(r"\s--[a-z]", page.get_by_role("main").inner_text()), path
-        for size in (PHONE, TABLET):
-            assert not set(scrolls_sideways(page, size)) - {"Fields"}, (path, size)
+        for size in (TABLET, PHONE):
+            assert not scrolls_sideways(page, size), (path, size)
+        assert not page.get_by_role("main").evaluate(BROKEN_WORDS), path
         check_accessible(page)
 
 

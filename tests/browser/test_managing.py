@@ -85,3 +85,14 @@ def test_a_report_and_an_error_page_name_no_options(project, people, visit):
     submit(page, "Apply")
     expect(page.get_by_role("main")).to_contain_text("not probabilities")
     expect(page.get_by_role("main")).not_to_contain_text(OPTION)
+
+
+def test_the_notes_on_a_sample_name_no_options(workspace, people, visit, tmp_path):
+    project = workspace.create_project("part", records=people, hide=["entity"], sample_records=0.2)
+    people[10:].to_parquet(path := tmp_path / "march.parquet")
+    page = visit(project, "ann", "coordinator", "/update")
+    page.get_by_label("Records", exact=True).set_input_files(path)
+    for button in ("Upload and preview", "Update the records"):
+        submit(page, button)
+        expect(page.get_by_role("main")).to_contain_text("of 290 records, and kept")
+        expect(page.get_by_role("main")).not_to_contain_text(OPTION)

@@ -83,6 +83,7 @@ DEFAULT = {
 OTHER_DEFAULT = {
     "febrl2": Case("held-out/febrl2", "tfidf_pairs.csv", 0.5, widen=True),
     "fodors-zagats": Case("held-out/fodors-zagats-no-phone", "tfidf_pairs.csv", 0.7, widen=True),
+    "stoxx50": Case("held-out/stoxx50", "tfidf_pairs.csv", 0.6, widen=True),
     **{
         name: Case(name, "pairs.csv", 0.5, widen=True)
         for name in ("large-entities", "rare-duplicates", "blank-records-unscored")

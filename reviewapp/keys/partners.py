@@ -70,7 +70,8 @@ def with_new_partners(
     if len(own) and not is_held.any():
         raise InputError(
             f"{links.origin} has none of the sample's ids: it has {own.key(0).id!r}, and they look like "
-            f"{register.key(0).id!r}. Check that it was made from the same records, with the same id column."
+            f"{register.key(0).id!r}. A short file can miss a sample by chance. If it is long, check "
+            "that it was made from the same records, with the same id column."
         )
     is_erased = np.concatenate(
         [register.erased.among(at, own.ids.filter(sources == at)) for at in range(len(names))]

@@ -47,7 +47,7 @@ def embedded_engine() -> duckdb.DuckDBPyConnection:
 
     off = dict.fromkeys(("autoinstall_known_extensions", "autoload_known_extensions"), False)
     connection = duckdb.connect(config={**off, "temp_directory": ""})
-    connection.execute("SET enable_progress_bar_print = false; SET TimeZone = 'UTC'")
+    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     return connection
 
 

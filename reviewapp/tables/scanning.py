@@ -5,7 +5,6 @@ import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -28,6 +27,9 @@ from reviewapp.tables.values import Rows
 
 HEAD_ROWS = 10_000
 SMALL_BYTES = 2**22
+# DuckDB's own measure of progress stays at 0 beside a subquery, so each batch says where its last row lay.
+_PLACE = ("file_index", "file_row_number")
+_BATCH_ROWS = 500
 
 
 def open_scan(given: TableInput, options: ReadOptions, role: str) -> Scan:
@@ -151,50 +153,51 @@ class _Parquet(_Files):
     """DuckDB scans it, unless its columns need the reader's own rules."""
 
     @cached_property
-    def _stored(self) -> tuple[int, pa.Schema | None]:
-        """The count of rows, and the schema if every part has the same."""
+    def _stored(self) -> tuple[list[int], pa.Schema | None]:
+        """How many rows come before each part, and in all; and the schema, if every part has the same."""
         import pyarrow.parquet as pq
 
         try:
-            size, schemas = 0, set()
+            starts, schemas = [0], set()
             for stored in map(pq.read_metadata, self._parts):
-                size += stored.num_rows
+                starts.append(starts[-1] + stored.num_rows)
                 schemas.add(stored.schema.to_arrow_schema().remove_metadata())
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise columnar.damaged(self.file) from error
-        return size, schemas.pop() if len(schemas) == 1 else None
+        return starts, schemas.pop() if len(schemas) == 1 else None
 
     @cached_property
     def size(self) -> int:
-        return self._stored[0]
+        return self._stored[0][-1]
 
     def _filtered(self, keep: Sequence[Filter], pace: Pace, columns: list[str] | None) -> pa.Table:
         import duckdb
 
-        schema = self._stored[1]
+        starts, schema = self._stored
         if (
             schema is None
             or schema.names != self.head.columns
-            or len({name.lower() for name in schema.names}) < len(schema)
+            or len({name.lower() for name in (*schema.names, *_PLACE)}) < len(schema) + len(_PLACE)
             or _odd_key(self.file, schema, keep)
         ):
             return super()._filtered(keep, pace, columns)
-        paths = [glob.escape(str(path.absolute())) for path in self._parts]
-        with filters.embedded_engine() as engine, ThreadPoolExecutor(1) as thread:
-            engine.execute("SET enable_progress_bar = true")
-            stored = engine.read_parquet(paths, hive_partitioning=False)
-            kept = stored.filter(" OR ".join(each.sql(filters.DUCKDB, schema) for each in keep))
-            running = thread.submit(
-                kept.select(*map(filters.DUCKDB.name, columns or schema.names)).to_arrow_table
-            )
-            try:
-                while not wait([running], 0.5).done:
-                    pace(engine.query_progress() / 100)
-                return running.result()
-            except duckdb.Error as error:
-                raise columnar.damaged(self.file) from error
-            finally:
-                engine.interrupt()
+        paths, columns = [glob.escape(str(path.absolute())) for path in self._parts], columns or schema.names
+        try:
+            with filters.embedded_engine() as engine:
+                found = (
+                    engine.read_parquet(paths, hive_partitioning=False)
+                    .filter(" OR ".join(each.sql(filters.DUCKDB, schema) for each in keep))
+                    .project(", ".join(map(filters.DUCKDB.name, (*columns, *_PLACE))))
+                    .to_arrow_reader(_BATCH_ROWS)
+                )
+                kept = [found.schema.empty_table()]
+                for batch in found:
+                    kept.append(pa.table(batch))
+                    part, row = (batch[name][-1].as_py() for name in _PLACE)
+                    pace((starts[part] + row) / self.size)
+        except (duckdb.Error, pa.ArrowException, OSError) as error:
+            raise columnar.damaged(self.file) from error
+        return pa.concat_tables(kept).select(columns).combine_chunks()
 
 
 class _Frame(Scan):

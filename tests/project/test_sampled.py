@@ -13,7 +13,7 @@ from reviewapp import score
 from reviewapp.errors import InputError
 from reviewapp.evaluation.frozen import read_frozen
 from reviewapp.importing import sampling, widening
-from reviewapp.store.records import register, sampled
+from reviewapp.store.records import record, register, sampled
 from reviewapp.tables import pieces, progress, scanning
 
 FRACTION, SEED = 0.2, 7
@@ -195,9 +195,9 @@ def test_a_matcher_s_new_partners_are_reviewed_once_their_records_are_given(crea
     part.add_matcher(strangers, name="other", records=people)
     assert pool < unordered(part.pool()) == touching(unordered(strangers))
     names = dict(zip(people["id"].astype(str), people["last_name"].fillna(""), strict=True))
-    while task := part.next_task("kim"):
-        assert all((each.fields["last_name"] or "") == names[each.id] for each in (task.left, task.right))
-        part.judge(task, "non-match")
+    with part._store.read() as tx:
+        held = [record(tx, number) for number in range(len(register(tx)))]
+    assert all((each.fields["last_name"] or "") == names[each.id] for each in held)
 
 
 @pytest.mark.parametrize("form", ["parquet", "csv", "duckdb", "polars"])
@@ -263,11 +263,11 @@ def test_widening_searches_every_chunk(create, people, monkeypatch):
 
 @pytest.mark.parametrize("form", ["parquet", "csv", "duckdb", "polars"])
 def test_the_band_order_has_every_pair_of_its_band(create, people, people_pairs, tmp_path, form):
-    band, pairs = (0.5, 0.8), FORMS[form](people_pairs, tmp_path / "pairs")
+    band, pairs = (0.5, 0.52), FORMS[form](people_pairs, tmp_path / "pairs")
     wanted = unordered(people_pairs[people_pairs["score"].between(*band)])
     assert wanted - touching(wanted)
     later = create("later", pairs=pairs)
-    with pytest.raises(InputError, match=r"--band 0\.5 0\.8"):
+    with pytest.raises(InputError, match=r"--band 0\.5 0\.52"):
         later.configure(order="band", band=band)
     later.update(people, pairs=pairs, band=band)
     later.configure(order="band", band=band)

@@ -129,8 +129,13 @@ def draft(request: Request, progress: Progress) -> Draft:
     if output:
         choose_threshold(output, request.threshold)  # A question about it should not wait for the search.
     search, found = Search(fields, link_type, request.budget, request.blocking), None
-    if (request.widen or output is None) and part.sample:
-        part = widened(part, search, progress)
+    if request.widen and part.sample and not part.everyone:
+        notes.append(
+            "Warning: no candidates were added, so recall will not see what the matcher's blocking lost. "
+            "A sample needs the linkage's records to search among: give them as well as the pairs."
+        )
+    elif (request.widen or output is None) and part.everyone:
+        part = widened(part, part.everyone, search, progress)
         sources, found = part.sources, part.candidates
         records = Register.of(sources, sample=part.sample)
         output = None if links is None else number_links(links, records)

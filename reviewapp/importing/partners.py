@@ -112,7 +112,7 @@ def hold_partners(store: ProjectStore, seen: Version, grown: Register, found: Se
             own, old = grown.source == index, stored_source(tx, index)
             if lacking[own].any():
                 ids = pa.chunked_array(old.ids.chunks + grown.ids.filter(own)[len(old.ids) :].chunks)
-                source, filled[own] = _filled(old, ids, lacking[own], by_name.get(info.name))
+                source, filled[own] = _filled(old, ids, lacking[own], by_name.get(info.name), info.hidden)
                 tables |= source_table(index, source)
                 infos[index] = replace(info, size=info.size + len(ids) - len(old.ids))
         if len(grown) == len(register(tx)) and not filled.any():
@@ -138,18 +138,33 @@ def hold_partners(store: ProjectStore, seen: Version, grown: Register, found: Se
         return tx.version("versions")
 
 
-def _filled(old: Source, ids: pa.ChunkedArray, lacking: Mask, given: Source | None) -> tuple[Source, Mask]:
+def with_partners_filled(tx: Transaction, given: Sequence[Source]) -> list[Source]:
+    """The stored sources. A partner that gets its values at last has not changed, and keeps its labels."""
+    stored, lacking = [stored_source(tx, at) for at in range(len(source_infos(tx)))], keys_only(tx)
+    by_name = {source.name: source for source in given}
+    return [
+        _filled(old, old.ids, own, by_name.get(old.name), source_infos(tx)[at].hidden)[0]
+        if own.any()
+        else old
+        for at, old in enumerate(stored)
+        for own in [lacking[register(tx).source == at]]
+    ]
+
+
+def _filled(
+    old: Source, ids: pa.ChunkedArray, lacking: Mask, given: Source | None, hidden: Sequence[str]
+) -> tuple[Source, Mask]:
     """The source with these `ids`, and which of those that lacked values have them now."""
     given, size = given or old.take(np.arange(0)), len(old.ids)
-    names = old.fields.column_names
-    if missing := [name for name in names if name not in given.fields.column_names]:
+    names, has = old.fields.column_names, given.fields.column_names
+    if missing := [name for name in names if name not in has and name not in hidden]:
         raise InputError(
             f"The records of {old.name} have no column {missing[0]!r}. Give those of the project."
         )
     theirs = np.asarray(pc.index_in(ids, given.ids.combine_chunks()).fill_null(-1))
     filled = lacking & (theirs >= 0)
     rows = pa.array(np.where(filled, size + theirs, np.arange(len(ids))), mask=lacking & ~filled)
-    stacked = unify([old.fields, given.fields], [Field(name, (name, name)) for name in names])
+    stacked = unify([old.fields, given.fields], [Field(n, (n, n if n in has else None)) for n in names])
     return Source(old.name, ids, stacked.take(rows)), filled
 
 

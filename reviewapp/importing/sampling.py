@@ -41,7 +41,7 @@ class Part:
     links: Pairs | Clusters | None
     notes: list[str]
     sample: RecordSample | None = None
-    everyone: LargeRecords | None = None  # If `sources` are not all that there is to search.
+    everyone: LargeRecords | None = None  # What `sources` were sampled from, unless an output carried them.
     candidates: Codes | None = None  # Once it is widened.
 
 

@@ -15,7 +15,7 @@ from reviewapp.formats.labels import Use
 from reviewapp.formats.links import read_links
 from reviewapp.formats.records import RecordsInput, read_records
 from reviewapp.importing.matchers import default_name, pairs_for_pool, pool_changes, probes_for
-from reviewapp.importing.partners import KEYS_ONLY, open_records, project_names
+from reviewapp.importing.partners import KEYS_ONLY, open_records, project_names, with_partners_filled
 from reviewapp.importing.revising import Revision
 from reviewapp.importing.sampling import Part, describe_sample, read_part
 from reviewapp.importing.successors import Successor, carried, renewed
@@ -164,7 +164,7 @@ def _read_sample(tx: Transaction, sample: RecordSample, request: Request, progre
         lambda so_far, each: so_far.with_source(each, request.hide), part.sources, Revision.of(tx)
     )
     search = Search(revision.fields, _link_type(tx, len(names)), tx.settings.budget, tx.settings.blocking)
-    return widened(part, search, progress)
+    return widened(part, opened, search, progress)
 
 
 def _with_band(
@@ -183,7 +183,7 @@ def _link_type(tx: Transaction, sources: int) -> LinkType:
 
 
 def _draft(tx: Transaction, part: Part, request: Request, progress: Progress) -> _Draft:
-    revision, known = replace(Revision.of(tx), sample=part.sample), {info.name for info in source_infos(tx)}
+    known = {info.name for info in source_infos(tx)}
     names = project_names(tx, request.records, [source.name for source in part.sources])
     given = [replace(source, name=name) for source, name in zip(part.sources, names, strict=True)]
     hideable = {
@@ -191,6 +191,7 @@ def _draft(tx: Transaction, part: Part, request: Request, progress: Progress) ->
     }
     if missing := [name for name in request.hide if name.casefold() not in hideable]:
         raise InputError(f"No new source has a column {missing[0]!r} to hide.")
+    revision = replace(Revision.of(tx), stored=with_partners_filled(tx, given), sample=part.sample)
     for source in given:
         revision = revision.with_source(source, request.hide)
     new = revision.present & ~np.pad(present(tx), (0, len(revision.rows) - len(present(tx))))

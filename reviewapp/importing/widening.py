@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewapp.domain import Field, LinkType, Progress, counted
+from reviewapp.formats.large import LargeRecords
 from reviewapp.importing.sampling import Part, by_id
 from reviewapp.keys.inputs import Source
 from reviewapp.keys.presence import Mask, renumbered, rows_in
@@ -41,17 +42,17 @@ class Search:
         return unify([source.fields for source in sources], self.fields)
 
 
-def widened(part: Part, search: Search, progress: Progress) -> Part:
+def widened(part: Part, everyone: LargeRecords, search: Search, progress: Progress) -> Part:
     """With its candidates, and their records.
 
     The best few that any chunk offers each sampled record go on to one last search among themselves.
     """
     held, records = part.sources, Register.of(part.sources, sample=part.sample)
-    size = sum(part.sample.totals) if part.sample and part.everyone else len(records)
+    size = sum(everyone.totals.values())
     pace = paced(progress, f"Finding candidates among {counted(size, 'record')}")
     sampled, searched = _where(held, records.sampled), 0
     shortlist = _Shortlist([source.take(np.arange(0)) for source in held], *np.zeros((3, 0), dtype=np.int64))
-    for chunk, is_all in _chunks(part.everyone.pieces() if part.everyone else held, held):
+    for chunk, is_all in _chunks(everyone.pieces(), held):
         if is_all:
             finalists = chunk
             break

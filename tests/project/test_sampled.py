@@ -116,6 +116,13 @@ def strangers(people, people_pairs):
     return pd.concat([people_pairs[more.columns], more]).drop_duplicates(["id_l", "id_r"])
 
 
+def assert_has_the_values(project, people):
+    names = dict(zip(people["id"], people["last_name"].fillna(""), strict=True))
+    with project._store.read() as tx:
+        held = [record(tx, number) for number in range(len(register(tx)))]
+    assert all((each.fields["last_name"] or "") == names[each.id] for each in held)
+
+
 def new_partners(project, output):
     return set().union(*touching(unordered(output))) - ids_of(project)
 
@@ -194,10 +201,7 @@ def test_a_matcher_s_new_partners_are_reviewed_once_their_records_are_given(crea
     assert unordered(part.pool()) < touching(unordered(strangers))
     part.add_matcher(strangers, name="other", records=people)
     assert pool < unordered(part.pool()) == touching(unordered(strangers))
-    names = dict(zip(people["id"].astype(str), people["last_name"].fillna(""), strict=True))
-    with part._store.read() as tx:
-        held = [record(tx, number) for number in range(len(register(tx)))]
-    assert all((each.fields["last_name"] or "") == names[each.id] for each in held)
+    assert_has_the_values(part, people)
 
 
 @pytest.mark.parametrize("form", ["parquet", "csv", "duckdb", "polars"])
@@ -213,10 +217,13 @@ def test_clusters_are_followed_whole(create, people, tmp_path, form):
     assert wanted <= unordered(part.pool())
 
 
-def test_only_the_labels_of_sampled_records_are_imported(create, strangers):
+def test_only_the_labels_of_sampled_records_are_imported(create, people, strangers):
     part = create()
     part.import_labels(strangers[["id_l", "id_r"]].assign(label=0))
     assert unordered(part.truth()) == touching(unordered(strangers))
+    assert "records: 0 new, 0 changed" in " ".join(part.update(people))  # New partners get their values.
+    assert unordered(part.truth()) == touching(unordered(strangers))
+    assert_has_the_values(part, people)
 
 
 @pytest.mark.parametrize("widen", [False, True])
@@ -251,6 +258,16 @@ def test_an_erased_record_never_comes_back(create, people, strangers, of_the_sam
         assert left <= unordered(part.pool())
 
 
+def test_records_that_an_output_carries_are_too_few_to_search(create, people, people_pairs):
+    pairs = people_pairs[["id_l", "id_r", "score"]]
+    for end in ("_l", "_r"):
+        pairs = pairs.merge(people[["id", "last_name", "city"]].add_suffix(end))
+    part = create(records=None, pairs=duckdb.connect().from_df(pairs), hide=(), widen=True)
+    assert unordered(part.pool()) == touching(unordered(pairs))
+    assert not part.status().widened
+    assert any("needs the linkage's records" in note for note in part.notes)
+
+
 def test_widening_searches_every_chunk(create, people, monkeypatch):
     monkeypatch.setattr(widening, "CHUNK_RECORDS", 80)
     groups = [ids.astype(str) for _, ids in people.groupby("entity")["id"]]
@@ -263,11 +280,11 @@ def test_widening_searches_every_chunk(create, people, monkeypatch):
 
 @pytest.mark.parametrize("form", ["parquet", "csv", "duckdb", "polars"])
 def test_the_band_order_has_every_pair_of_its_band(create, people, people_pairs, tmp_path, form):
-    band, pairs = (0.5, 0.52), FORMS[form](people_pairs, tmp_path / "pairs")
+    band, pairs = (0.5, 0.6), FORMS[form](people_pairs, tmp_path / "pairs")
     wanted = unordered(people_pairs[people_pairs["score"].between(*band)])
     assert wanted - touching(wanted)
     later = create("later", pairs=pairs)
-    with pytest.raises(InputError, match=r"--band 0\.5 0\.52"):
+    with pytest.raises(InputError, match=r"--band 0\.5 0\.6"):
         later.configure(order="band", band=band)
     later.update(people, pairs=pairs, band=band)
     later.configure(order="band", band=band)

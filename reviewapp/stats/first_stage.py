@@ -77,7 +77,8 @@ class FirstStage(Estimator):
                 zip((cell.matches, cell.others), np.split(sums[2:], 2), strict=True)
             )
         )
-        fewer, more = (each / self.pair_chance for each in (cell.fewer, cell.more))
+        fewer = np.minimum(cell.fewer / self.pair_chance, matches)  # No count can go below zero.
+        more = np.minimum(cell.more / self.pair_chance, others)
         return Cell(matches, others, fewer, more, cell.unknown / self.pair_chance)
 
     def _varied(self, count: Counts, groups: Counts, surprise: Counts) -> Counts:

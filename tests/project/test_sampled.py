@@ -12,7 +12,7 @@ import pytest
 from reviewapp import score
 from reviewapp.errors import InputError
 from reviewapp.evaluation.frozen import read_frozen
-from reviewapp.importing import sampling, widening
+from reviewapp.importing import matchers, sampling, widening
 from reviewapp.store.records import record, register, sampled
 from reviewapp.tables import pieces, progress, scanning
 
@@ -185,7 +185,8 @@ def test_pairs_to_unheld_partners_are_predicted_and_unjudged(create, people, str
     assert new_partners(part, strangers)
     scored = part.score(strangers, threshold=0)
     assert scored.assessment.confusion.predicted.count == len(touching(unordered(strangers)))
-    assert scored.precision.low < part.score(threshold=0).precision.low
+    assert scored.precision.low >= 0
+    assert scored.precision.high > part.score(threshold=0).precision.high
     assert ids_of(part) == held
     assert figures(part.compare(["matcher", strangers], threshold=0).scores[1]) == figures(scored)
     part.export(tmp_path / "part.truth")
@@ -316,3 +317,17 @@ def test_long_steps_say_how_much_time_is_left(monkeypatch):
     pace(0.02)
     pace(0.2)
     assert said == ["Reading", "Reading: 20%, about 40 s left"]
+
+
+def test_a_cluster_too_big_to_list_is_counted_and_its_intervals_stay_possible(create, monkeypatch):
+    monkeypatch.setattr(matchers, "CLUSTER_PAIRS_AT_LEAST", 1000)
+    records = pd.DataFrame({"id": range(6000), "name": [f"n{row % 977} x{row}" for row in range(6000)]})
+    clusters = records[["id"]].assign(cluster_id=[77 if row < 3000 else row // 2 for row in range(6000)])
+    part = create(records=records, pairs=clusters, hide=(), sample_records=0.01)
+    assert len(part.pool()) < 5000
+    for _ in range(12):
+        task = part.next_task("kim")
+        part.judge(task, "match" if int(task.left.id) >= 3000 else "non-match")
+    scored = part.score()
+    assert scored.assessment.confusion.predicted.count > 40_000
+    assert 0 <= scored.precision.low <= 1500 / (1500 + 3000 * 2999 / 2) <= scored.precision.high

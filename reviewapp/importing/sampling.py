@@ -108,8 +108,8 @@ def describe_sample(records: Register, sample: RecordSample, *, chosen: bool = F
     why = "This linkage is too large to hold whole. " * chosen
     sampled = int(records.sampled.sum())
     return (
-        f"{why}Sampled {sampled:,} of {counted(sum(sample.totals), 'record')} (--sample-records "
-        f"{sample.fraction:g}, --seed {sample.seed}), and kept their pairs and "
+        f"{why}Sampled {sampled:,} of {counted(sum(sample.totals), 'record')} (fraction "
+        f"{sample.fraction:g}, seed {sample.seed}), and kept their pairs and "
         f"{counted(int(has_key(records).sum()) - sampled, 'partner')}. "
         "The figures stand for the whole linkage."
     )

@@ -1,7 +1,6 @@
 """The forms in which a coordinator says how uploaded files are read. Each field is one reading option."""
 
 import hashlib
-import re
 from typing import Any, cast
 
 from flask import request
@@ -175,11 +174,6 @@ class PreviewForm(FlaskForm):  # type: ignore[misc]
 def in_form_words(error: InputError, *, typed: bool = False) -> str:
     """`typed` is for a form whose columns are typed, not chosen."""
     return error.worded(lambda remedy: _as_fields(remedy, typed))
-
-
-def without_options(notes: list[str]) -> list[str]:
-    """A note gives the command line's options in brackets, and reads as well without them."""
-    return [re.sub(r" \(--[a-z][^()]*\)", "", note) for note in notes]
 
 
 def _as_fields(remedy: Remedy, typed: bool) -> str | None:

@@ -20,7 +20,7 @@ from reviewapp.errors import InputError
 from reviewapp.formats.labels import Use
 from reviewapp.project import Project
 from reviewapp.web.access import coordinator, signed_in, user, workspace
-from reviewapp.web.import_forms import PreviewForm, in_form_words, without_options
+from reviewapp.web.import_forms import PreviewForm, in_form_words
 
 blueprint = Blueprint("imports", __name__)
 
@@ -127,7 +127,7 @@ def start(token: str, project_name: str, work: Callable[[Files, Progress], list[
         except InputError as error:
             return {"problem": in_form_words(error), "back": back}
         uploads.discard(user_id, token)
-        return {"project": project_name, "notes": without_options(notes)}
+        return {"project": project_name, "notes": notes}
 
     return redirect(
         url_for("imports.progress", token=workspace().jobs.start(user_id, run, g.get("project_id")))

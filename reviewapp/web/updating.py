@@ -15,7 +15,7 @@ from reviewapp.domain import Progress, TrainedOn
 from reviewapp.errors import InputError
 from reviewapp.project import Project
 from reviewapp.web.access import coordinator, user, workspace
-from reviewapp.web.import_forms import LABELS, FileForm, UnseenLinksForm, in_form_words, without_options
+from reviewapp.web.import_forms import LABELS, FileForm, UnseenLinksForm, in_form_words
 from reviewapp.web.imports import KINDS_OF_FILE, Files, as_one, stage, start
 
 blueprint = Blueprint("updating", __name__, url_prefix="/projects/<name>/update")
@@ -87,7 +87,7 @@ def preview(project: Project, token: str) -> ResponseReturnValue:
             form.records.append_entry()
         form.seen.data = _digest(_choices(form))
         try:
-            notes = without_options(project.update(dry_run=True, **_arguments(files, _choices(form))))
+            notes = project.update(dry_run=True, **_arguments(files, _choices(form)))
         except InputError as error:
             problem = in_form_words(error)
     return render_template("updating.html", form=form, files=files, notes=notes, problem=problem)

@@ -94,5 +94,5 @@ def test_the_notes_on_a_sample_name_no_options(workspace, people, visit, tmp_pat
     page.get_by_label("Records", exact=True).set_input_files(path)
     for button in ("Upload and preview", "Update the records"):
         submit(page, button)
-        expect(page.get_by_role("main")).to_contain_text("of 290 records, and kept")
+        expect(page.get_by_role("main")).to_contain_text("of 290 records (fraction 0.2")
         expect(page.get_by_role("main")).not_to_contain_text(OPTION)

@@ -1,5 +1,6 @@
 """Running and measuring whole processes. Each peer gets an environment of its own, for its own pins."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ENVIRONMENTS = Path(__file__).parents[1] / ".peers"
+PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)  # The peers' own pins can need an older one.
 
 
 def peer_python(name: str, *requirements: str) -> Path:
@@ -15,7 +17,7 @@ def peer_python(name: str, *requirements: str) -> Path:
     python, stamp = folder / "bin" / "python", folder / "requirements.txt"
     wanted = "\n".join(requirements)
     if not stamp.exists() or stamp.read_text() != wanted:
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([PEER_PYTHON, "-m", "venv", "--clear", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
         stamp.write_text(wanted)
     return python

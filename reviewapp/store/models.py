@@ -209,8 +209,9 @@ class PairRow(Base):
         UniqueConstraint("project_id", "position"),
         CheckConstraint("left_record < right_record", name="order"),
         Index(None, "project_id", "status"),
-        Index(None, "project_id", "left_record"),
-        Index(None, "project_id", "right_record"),
+        # The record comes first, or SQLite would take these for any query of a project, and read every pair.
+        Index(None, "left_record", "project_id"),
+        Index(None, "right_record", "project_id"),
         _index_where("ix_pairs_queue", "project_id", "rank", condition="wanted > 0"),
         _index_where("ix_pairs_rechecks", "project_id", "id", condition="recheck_due > 0"),
     )

@@ -108,7 +108,7 @@ def _record_draws() -> None:
     columns = ["project_id", "reviewer_id", "state", "changed_at"]
     op.create_index(f"ix_record_tasks_{'_'.join(columns)}", "record_tasks", columns)
     for side in ("left_record", "right_record"):
-        op.create_index(f"ix_pairs_project_id_{side}", "pairs", ["project_id", side])
+        op.create_index(f"ix_pairs_{side}_project_id", "pairs", [side, "project_id"])
     _index_where("ix_judgements_record_task", "judgements", ["record_task_id"], "record_task_id IS NOT NULL")
     _flag("pairs", "hand_picked")
     op.execute("""

@@ -1,8 +1,9 @@
 """Updating a project's records. The slow work is done from a snapshot, and one transaction hands it over."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,7 @@ from reviewapp.review.imports import whole_labels
 from reviewapp.review.labels import pool_labels, settle
 from reviewapp.review.rounds import ASK_AGAIN, cut_short
 from reviewapp.similarity.growing import candidates_for, extended_features, features_among
+from reviewapp.stats.pair_groups import NO_PAIRS
 from reviewapp.stats.pairs import Codes
 from reviewapp.store.matchers import change_matcher, list_matcher, matchers
 from reviewapp.store.models import PairRow, RecordTaskRow, TaskRow, now
@@ -109,11 +111,13 @@ def update_project(
         with whole_labels(store) as tx:
             if tx.version(*_INPUTS) != seen:
                 continue
-            listed, tables = _joining(tx, draft, progress)
+            with ThreadPoolExecutor(1) as thread:  # Each leaves a core idle for much of its time.
+                candidates = thread.submit(_search(tx, draft, progress))
+                entry = _entry(tx, draft, figures(tx))
+            listed, tables = _joining(tx, draft, candidates.result())
             compared = with_proposed(tx, listed)[0]
             values = _features(tx, draft, compared, progress)
             progress("Saving")
-            entry = _entry(tx, draft, figures(tx))
             stored = {
                 name: tx.table(name)
                 for name in tables.keys() & tx.stamps.keys()
@@ -280,27 +284,32 @@ def _to_ask_again(tx: Transaction, revision: Revision) -> Codes:
     return np.unique(renumbered(codes, revision.successors))
 
 
-def _joining(tx: Transaction, draft: _Draft, progress: Progress) -> tuple[Codes, dict[str, pa.Table]]:
+def _search(tx: Transaction, draft: _Draft, progress: Progress) -> Callable[[], Codes]:
+    """For the new records' candidates. It needs no database, and so can run in any thread."""
+    revision, settings = draft.revision, tx.settings
+    if (found := draft.candidates) is not None:
+        return lambda: found[~both(~draft.new, found)]
+    if not (tx.project.widened and draft.new.any()):
+        return lambda: NO_PAIRS.codes
+    progress(f"Finding candidates for {counted(int(draft.new.sum()), 'record')}")
+    return partial(
+        candidates_for,
+        revision.table,
+        revision.register.source,
+        draft.link_type,
+        revision.present,
+        draft.new,
+        pool_codes(tx)[proposed(tx)],
+        settings.budget,
+        settings.blocking,
+    )
+
+
+def _joining(tx: Transaction, draft: _Draft, candidates: Codes) -> tuple[Codes, dict[str, pa.Table]]:
     """The pairs that the pool is to hold, if it does not yet, and every table but the pool's own."""
-    revision, records, settings = draft.revision, draft.revision.register, tx.settings
+    revision, records = draft.revision, draft.revision.register
     going_on = _is_changed(tx, revision) & (proposed(tx) | _is_worth_asking(tx))
-    found = [renumbered(pool_codes(tx)[going_on], revision.successors)]
-    if draft.candidates is not None:
-        found.append(draft.candidates[~both(~draft.new, draft.candidates)])
-    elif tx.project.widened and draft.new.any():
-        progress(f"Finding candidates for {counted(int(draft.new.sum()), 'record')}")
-        found.append(
-            candidates_for(
-                revision.table,
-                records.source,
-                draft.link_type,
-                revision.present,
-                draft.new,
-                pool_codes(tx)[proposed(tx)],
-                settings.budget,
-                settings.blocking,
-            )
-        )
+    found = [renumbered(pool_codes(tx)[going_on], revision.successors), candidates]
     if draft.output:
         found.append(pairs_for_pool(draft.output, records, draft.link_type))
     listed = np.sort(np.concatenate(found), kind="stable")

@@ -63,8 +63,8 @@ def find_candidates(
         return kept
 
     methods = [
-        neighbours.by_shared_words(columns, size),
-        neighbours.by_shared_values(columns),
+        neighbours.by_shared_words(columns, size, only),
+        neighbours.by_shared_values(columns, only),
         neighbours.by_identity(vectors),
         keys.pairs(2 * budget),
     ]

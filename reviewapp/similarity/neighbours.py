@@ -64,7 +64,7 @@ def _affordable(probes: csr_array, holders: csr_array, allowance: int) -> csr_ar
     return probes
 
 
-def by_shared_values(columns: Sequence[Column]) -> Iterator[Codes]:
+def by_shared_values(columns: Sequence[Column], only: Mask | None) -> Iterator[Codes]:
     """Records that share a rare value, or a rare combination of two.
 
     In a large table no n-gram is rare any more, but a surname with a birth date still is.
@@ -72,7 +72,7 @@ def by_shared_values(columns: Sequence[Column]) -> Iterator[Codes]:
     for column in columns:
         yield from in_blocks(column.rows, column.values, _WINDOW, largest=6)
     chosen = sorted(columns, key=lambda column: -column.information)[:_KEY_FIELDS]
-    for one, other in combinations(map(_repeated, chosen), 2):
+    for one, other in combinations((_held(_repeated(column), only) for column in chosen), 2):
         yield from in_blocks(*_combine(one, other), _WINDOW, largest=20)
 
 
@@ -84,7 +84,16 @@ def _repeated(column: Column) -> Ints:
     return repeated
 
 
-def by_shared_words(columns: Sequence[Column], records: int) -> Iterator[Codes]:
+def _held(values: Ints, only: Mask | None) -> Ints:
+    """With -1 for the values that none of `only` has, since they can give it no pair."""
+    if only is None:
+        return values
+    is_held = np.isin(values, values[..., only], kind="table")
+    held: Ints = np.where(is_held, values, -1)
+    return held
+
+
+def by_shared_words(columns: Sequence[Column], records: int, only: Mask | None) -> Iterator[Codes]:
     """Records that share two of their rarest words, in whichever fields."""
     found, _ = word_counts(columns, records)
     counts = frequencies(found)
@@ -92,7 +101,7 @@ def by_shared_words(columns: Sequence[Column], records: int) -> Iterator[Codes]:
     found = found[:, by_rarity[counts[by_rarity] > 1]]
     found.sort_indices()
     rows = np.repeat(np.arange(records), np.diff(found.indptr))
-    words = first_of_each(rows, found.indices, records, _KEY_WORDS)
+    words = _held(first_of_each(rows, found.indices, records, _KEY_WORDS), only)
     if len(words) < 2:
         return
     holders, keys = zip(*(_combine(one, other) for one, other in combinations(words, 2)), strict=True)

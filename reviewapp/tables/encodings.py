@@ -12,10 +12,10 @@ def as_utf8(file: File, data: bytes) -> tuple[bytes, tuple[str, ...]]:
     encoding = file.told.get("encoding")
     if not encoding and data.isascii() and b"\0" not in data[:2]:
         return data, ()
+    forgives = (encoding or "").lower() in ("utf-8", "utf8") and _is_mostly_utf8(data)
     encoding = encoding or _detect(file, data)
-    is_utf8 = encoding.lower() in ("utf-8", "utf8")
     try:
-        text = data.decode(encoding, "replace" if is_utf8 and _is_mostly_utf8(data) else "strict")
+        text = data.decode(encoding, "replace" if forgives else "strict")
         data = text.removeprefix("\ufeff").encode()
     except UnicodeError, LookupError:
         remedy = file.remedy("To name its encoding", encoding="NAME")

@@ -14,7 +14,7 @@ from reviewapp.formats.large import LargeRecords, ids_in, read_sampled_links
 from reviewapp.formats.records import RecordsInput, named_inputs
 from reviewapp.keys.inputs import Clusters, Keys, Pairs, Source
 from reviewapp.keys.partners import with_sampled_end
-from reviewapp.keys.presence import Mask, has_key
+from reviewapp.keys.presence import Mask, has_key, rows_in
 from reviewapp.keys.register import Register
 from reviewapp.keys.sample import RecordSample
 from reviewapp.keys.vocabulary import NO_IDS
@@ -65,15 +65,17 @@ def read_part(
     options: ReadOptions,
     use: Use,
     progress: Progress,
-    held: pa.ChunkedArray = NO_IDS,
+    held: Register | None = None,
 ) -> Part:
-    """`names` are the sources', in the order of the sample's salts. Records with a `held` id are kept too."""
+    """`names` are the sources', in the order of the sample's salts. Those of `held`'s keys are kept too."""
     ids, links = records.sampled_ids(sample, dict(zip(names, sample.salts, strict=True))), None
     if pairs is not None and len(ids):
         links = read_sampled_links(
             pairs, options, sample, ids, records=records.heads, use=use, progress=progress
         )
-    found, notes = records.having(chained(ids, held, ids_in(links) if links else NO_IDS))
+    found, notes = records.having(
+        chained(ids, held.ids if held else NO_IDS, ids_in(links) if links else NO_IDS)
+    )
     by_name, totals = {source.name: source for source in found}, records.totals
     if missing := [name for name in names if name not in by_name]:
         raise InputError(
@@ -101,7 +103,7 @@ def read_carried_part(
     sample = sample.of([source.name for source in sources])
     records = Register.of(sources, sample=sample)
     totals = np.bincount(records.source, records.sampled) / sample.fraction
-    return _cut_down(sources, links, [], replace(sample, totals=totals.round().astype(int).tolist()), NO_IDS)
+    return _cut_down(sources, links, [], replace(sample, totals=totals.round().astype(int).tolist()))
 
 
 def describe_sample(records: Register, sample: RecordSample, *, chosen: bool = False) -> str:
@@ -120,7 +122,7 @@ def _cut_down(
     links: Pairs | Clusters | None,
     notes: list[str],
     sample: RecordSample,
-    held: pa.ChunkedArray,
+    held: Register | None = None,
 ) -> Part:
     """The engines go by ids alone, and so give some rows for the sake of another source's record."""
     records = Register.of(sources, sample=sample)
@@ -130,8 +132,9 @@ def _cut_down(
             Remedy("To keep more", sample_records="FRACTION"),
         )
     # Which sources have a sampled id shows how to read a later file that names no sources.
-    ids = chained(records.ids.filter(records.sampled), held)
-    kept = np.array(pc.is_in(records.ids, ids))
+    kept = np.array(pc.is_in(records.ids, records.ids.filter(records.sampled)))
+    if held:
+        kept |= np.asarray(rows_in(held, records).is_valid())
     if links is not None:
         links, partners = with_sampled_end(links, records)
         kept[partners] = True

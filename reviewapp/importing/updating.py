@@ -22,7 +22,7 @@ from reviewapp.importing.sampling import Part, describe_sample, read_part
 from reviewapp.importing.successors import Successor, carried, renewed
 from reviewapp.importing.widening import Search, widened
 from reviewapp.keys.numbering import number_links
-from reviewapp.keys.presence import Mask, both, has_key, renumbered, rows_in
+from reviewapp.keys.presence import Mask, both, renumbered, rows_in
 from reviewapp.keys.register import Register
 from reviewapp.keys.sample import RecordSample
 from reviewapp.review.imports import whole_labels
@@ -50,6 +50,7 @@ from reviewapp.store.records import (
     stored_source,
     versions,
     versions_table,
+    whole_register,
 )
 from reviewapp.store.transaction import ProjectStore, Transaction
 from reviewapp.store.updates import MatcherFigures, Update, list_update, present_pairs
@@ -145,8 +146,8 @@ def update_project(
 
 
 def _read_sample(tx: Transaction, sample: RecordSample, request: Request, progress: Progress) -> Part:
-    """The new files, through the project's hash. Partners that it holds stay, and so do their labels."""
-    held, opened = register(tx), open_records(tx, request.records, request.options, progress)
+    """The new files, through the project's hash. Partners that it ever held are kept, for their labels."""
+    held, opened = whole_register(tx), open_records(tx, request.records, request.options, progress)
     if missing := [name for name in held.names if name not in opened.names]:
         raise InputError(
             f"This project is a sample, and its new partners can be in any source. Give {missing[0]} too.",
@@ -160,8 +161,7 @@ def _read_sample(tx: Transaction, sample: RecordSample, request: Request, progre
         raise InputError(
             "A band is taken from the main matcher's output.", Remedy("To give it", pairs="FILE")
         )
-    ids = held.ids.filter(has_key(held))
-    part = read_part(opened, request.pairs, sample, names, request.options, Use.OUTPUT, progress, ids)
+    part = read_part(opened, request.pairs, sample, names, request.options, Use.OUTPUT, progress, held)
     if not tx.project.widened:
         return part
     revision = reduce(

@@ -168,6 +168,7 @@ def test_sources_with_the_same_ids_are_sampled_apart(create, people, tmp_path, f
     assert part.score(second).assessment.confusion.predicted.count == len(wanted[1])
     part.add_matcher(second, records=records)
     assert set(zip(part.pool()["id_l"], part.pool()["id_r"], strict=True)) == wanted[0] | wanted[1]
+    assert " ".join(part.update(records, pairs=first)).count(": 0 new, 0 changed, 0 gone") == 2
 
 
 def test_a_large_linkage_is_sampled_unasked_and_says_so(create, monkeypatch):
@@ -239,6 +240,16 @@ def test_an_update_goes_through_the_same_hash(create, people, people_pairs, wide
     assert unordered(part.truth()) == labelled
     assert part.record_sample.totals == [300]
     assert "Nothing was changed" in part.update(people, pairs=people_pairs)[-1]
+
+
+def test_partners_come_back_with_their_labels_after_a_wrong_file(create, people, people_pairs, strangers):
+    part = create()
+    part.import_labels(strangers[["id_l", "id_r"]].assign(label=0), records=people)
+    labelled = unordered(part.truth())
+    part.update(people[:150], pairs=people_pairs, known_only=True)
+    assert unordered(part.truth()) < labelled
+    part.update(people, pairs=people_pairs)
+    assert unordered(part.truth()) == labelled
 
 
 @pytest.mark.parametrize("of_the_sample", [False, True])

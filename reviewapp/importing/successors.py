@@ -65,9 +65,11 @@ def renewed(
 
 
 def _scale(output: Output) -> str:
-    if getattr(output, "scores", None) is None:
+    if (scores := getattr(output, "scores", None)) is None:
         return "no scores"
-    return "distances" if getattr(output, "lower_is_better", False) else "scores"
+    if getattr(output, "lower_is_better", False):
+        return "distances"
+    return f"scores {'outside' if ((scores < 0) | (scores > 1)).any() else 'from'} 0 to 1"
 
 
 def _has_learnt(tx: Transaction, old: Matcher, new: Matcher, output: Output, revision: Revision) -> bool:

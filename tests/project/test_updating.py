@@ -54,6 +54,17 @@ def read(tmp_path):
 NEXT_MONTH = {"records": records("zhgfdcba", c="Another"), "pairs": scored("ab cd gz")}
 
 
+def test_a_threshold_is_not_kept_for_scores_of_another_scale(judged):
+    weights = scored("ab cd ef").assign(score=[-3, 0.7, 12])
+    with pytest.raises(InputError, match=r"has scores outside 0 to 1, .* had scores from 0 to 1"):
+        judged.update(records(), pairs=weights)
+    judged.update(records(), pairs=weights, threshold=5)
+    judged.update(records(), pairs=weights.assign(score=[-2, 4, 9]))
+    assert judged.matchers[0].threshold == 5
+    with pytest.raises(InputError, match="--threshold"):
+        judged.update(records(), pairs=scored("ab cd ef"))
+
+
 def test_labels_stay_or_are_asked_again_or_go(judged, read):
     before = read(judged, "entities").set_index("id").entity_id
     notes = " ".join(judged.update(**NEXT_MONTH))

@@ -254,6 +254,8 @@ def _describe(tx: Transaction, draft: _Draft) -> list[str]:
         f"Labels: {stay:,} stay. {len(labelled) - stay - gone:,} are on changed records and stop counting, "
         f"of which {again:,} will be asked again. {gone:,} are on records that are gone."
     )
+    if back := int(draft.new[: len(present(tx))].sum()):
+        notes.append(f"Back as before, with any labels from then: {counted(back, 'record')}.")
     if draft.link_type is not tx.link_type:
         notes.append(f"The link type becomes {draft.link_type}.")
     if outdated := [each.matcher.name for each in draft.successors[bool(draft.output) :] if draft.new.any()]:

@@ -65,6 +65,11 @@ def test_a_threshold_is_not_kept_for_scores_of_another_scale(judged):
         judged.update(records(), pairs=scored("ab cd ef"))
 
 
+def test_the_preview_says_that_records_come_back(judged):
+    assert "Back" not in " ".join(judged.update(records("abcdgh", c="Another")))
+    assert "Back as before, with any labels from then: 3 records." in judged.update(records(), dry_run=True)
+
+
 def test_labels_stay_or_are_asked_again_or_go(judged, read):
     before = read(judged, "entities").set_index("id").entity_id
     notes = " ".join(judged.update(**NEXT_MONTH))

@@ -181,7 +181,7 @@ class _RecordFile:
         if not len(table.load(table.columns[:1])):
             return [], []
         name = None if self._counts else self.names[0]
-        return read_sources(self.columns.of(table), self.roles, name, self.default)
+        return read_sources(self.columns.of(table), self.roles, name, self.default, is_whole=False)
 
 
 class LargeRecords:

@@ -104,7 +104,7 @@ def record_roles(columns: Columns) -> dict[str, str]:
 
 
 def read_sources(
-    columns: Columns, roles: Mapping[str, str], name: str | None, default: str
+    columns: Columns, roles: Mapping[str, str], name: str | None, default: str, *, is_whole: bool = True
 ) -> tuple[list[Source], list[str]]:
     table, id_column, source_column = columns.table, roles.get("id"), roles.get("source")
     rows = table.read(table.columns, keep_empty=not id_column and not source_column)
@@ -131,7 +131,8 @@ def read_sources(
     ]
     used = f"id: {id_column or f'row number, from {start}'}"
     used += f", source: {source_column}" if source_column else ""
-    notes = [f"Read {table.file.name} as {len(rows):,} records of {', '.join(parts)} ({used}).", *table.notes]
+    size = f"{len(rows):,} " * is_whole
+    notes = [f"Read {table.file.name} as {size}records of {', '.join(parts)} ({used}).", *table.notes]
     if not id_column and table.top:
         notes.append(f"{table.file.name}: took the row that starts {table.columns[0][:40]!r} for the header.")
     elif plain(last := sources[-1].ids[-1].as_py()) in ("total", "totals", "grandtotal", "sum"):

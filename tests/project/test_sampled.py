@@ -139,6 +139,7 @@ def test_every_engine_picks_the_same_records(create, people, people_pairs, tmp_p
     assert unordered(part.pool()) == touching(unordered(people_pairs))
     assert ids_of(part) == set(filter(is_picked, people["id"].astype(str))).union(*unordered(part.pool()))
     assert part.record_sample.totals == [300]
+    assert " as records of " in part.notes[0]  # How many rows an engine gave is not how many are kept.
     assert figures(answer(part, people, 10).score(pairs)) == figures(part.score())
 
 

@@ -116,7 +116,8 @@ def read_sampled_links(
             if not len(found.load(found.columns[:1])) and len(scan.head.load(scan.head.columns[:1])):
                 raise InputError(
                     f"{scan.file.name} has no sampled record. Check that it was made from the same records, "
-                    "with the same id column."
+                    "with the same id column.",
+                    scan.file.remedy("If ids are whole numbers, however they are spelled", ids_are="numbers"),
                 )
             return found.having(columns)
 

@@ -172,6 +172,14 @@ def test_sources_with_the_same_ids_are_sampled_apart(create, people, tmp_path, f
     assert " ".join(part.update(records, pairs=first)).count(": 0 new, 0 changed, 0 gone") == 2
 
 
+def test_ids_that_a_large_file_spells_as_decimals_have_a_remedy(create, people, tmp_path):
+    pairs = pd.DataFrame({"id_l": range(150), "id_r": range(150, 300), "score": 0.9})
+    given = {"records": people.assign(id=range(300)), "pairs": FORMS["csv"](pairs * 1.0, tmp_path / "pairs")}
+    with pytest.raises(InputError, match=r"(?s)no sampled record.*--ids-are .*=numbers"):
+        create(**given)
+    assert unordered(create(**given, ids_are="numbers").pool()) == touching(unordered(pairs))
+
+
 def test_a_large_linkage_is_sampled_unasked_and_says_so(create, monkeypatch):
     for name, size in (("MOST_RECORDS", 299), ("SAMPLED_RECORDS", 60), ("SAMPLED_PAIRS", 200)):
         monkeypatch.setattr(sampling, name, size)

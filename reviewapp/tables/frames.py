@@ -52,4 +52,13 @@ def collected(frame: Any) -> pa.Table:
         import polars
 
         return frame.lazy().collect(engine="streaming").to_arrow(compat_level=polars.CompatLevel.oldest())
-    return frame.toArrow() if engine == "pyspark" else frame.to_arrow_table()
+    return frame.toArrow() if engine == "pyspark" else in_utc(frame.to_arrow_table())
+
+
+def in_utc(cells: pa.Table) -> pa.Table:
+    """DuckDB gives times in its session's zone, so that another machine would see other values."""
+    fields = (
+        field.with_type(pa.timestamp(field.type.unit, "UTC")) if getattr(field.type, "tz", None) else field
+        for field in cells.schema
+    )
+    return cells.cast(pa.schema(fields))

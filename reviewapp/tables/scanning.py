@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from reviewapp.errors import InputError
 from reviewapp.tables import columnar, filters
 from reviewapp.tables.filters import Filter, columns_of, is_spelled_alike, kept_by
-from reviewapp.tables.frames import collected, count_rows, engine_of, unwrapped
+from reviewapp.tables.frames import collected, count_rows, engine_of, in_utc, unwrapped
 from reviewapp.tables.options import File, ReadOptions
 from reviewapp.tables.pieces import PIECE_ROWS, Piece, is_parquet, pieces_of
 from reviewapp.tables.progress import Pace
@@ -197,7 +197,10 @@ class _Parquet(_Files):
                     pace((starts[part] + row) / self.size)
         except (duckdb.Error, pa.ArrowException, OSError) as error:
             raise columnar.damaged(self.file) from error
-        return pa.concat_tables(kept).select(columns).combine_chunks()
+        cells = pa.concat_tables(kept).select(columns)
+        # DuckDB changes the unit and the zone of a time, which would then be spelled unlike the file's.
+        own = [schema.field(f.name) if pa.types.is_temporal(f.type) else f for f in cells.schema]
+        return cells.cast(pa.schema(own)).combine_chunks()
 
 
 class _Frame(Scan):
@@ -265,10 +268,10 @@ class _Sql(_Frame):
             lists = iter(lambda: list(islice(rows, PIECE_ROWS // 10)), [])
             batches = (pa.Table.from_pylist(some, schema) for some in lists)
         else:
-            batches = frame.to_arrow_reader(PIECE_ROWS)
+            batches = (in_utc(pa.table(batch)) for batch in frame.to_arrow_reader(PIECE_ROWS))
         for batch in batches:
             done += len(batch)
-            yield columnar.open_frame(self.file, pa.table(batch)), done / size
+            yield columnar.open_frame(self.file, batch), done / size
 
     def _filtered(self, keep: Sequence[Filter], pace: Pace, columns: list[str] | None) -> pa.Table:
         keep, schema = [each.renamed(self._own_name) for each in keep], self._head_cells.schema

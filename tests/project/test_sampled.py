@@ -251,6 +251,21 @@ def test_an_update_goes_through_the_same_hash(create, people, people_pairs, wide
     assert "Nothing was changed" in part.update(people, pairs=people_pairs)[-1]
 
 
+def test_times_in_parquet_are_unchanged_whichever_way_they_were_read(create, people, tmp_path):
+    seen = pd.Series(pd.date_range("2020-06-01 12:30:00.5", periods=300, unit="ms"))
+    people = people.assign(seen=seen, local=seen.dt.tz_localize("Europe/London"))
+    records = FORMS["parquet"](people, tmp_path / "people")
+    assert "Nothing was changed" in create(records=records, widen=True).update(records)[-1]
+
+
+@pytest.mark.parametrize("fraction", [FRACTION, 1])
+def test_times_do_not_change_with_the_zone_of_a_duckdb_session(create, people, fraction):
+    people = people.assign(seen=pd.date_range("2020-06-01", periods=300, unit="us", tz="UTC"))
+    (engine := duckdb.connect()).execute("SET TimeZone = 'Asia/Tokyo'")
+    part = create(records=engine.from_df(people), widen=True, sample_records=fraction)
+    assert "Nothing was changed" in part.update(people)[-1]
+
+
 def test_partners_come_back_with_their_labels_after_a_wrong_file(create, people, people_pairs, strangers):
     part = create()
     part.import_labels(strangers[["id_l", "id_r"]].assign(label=0), records=people)

@@ -185,7 +185,7 @@ def test_a_large_linkage_is_sampled_unasked_and_says_so(create, monkeypatch):
         monkeypatch.setattr(sampling, name, size)
     part = create(sample_records=None)
     assert part.record_sample.fraction == 0.2
-    assert any("too large" in note and "--sample-records 0.2" in note for note in part.notes)
+    assert any("too large" in note and "fraction 0.2" in note for note in part.notes)
     assert create("whole", sample_records=1).record_sample is None
 
 

@@ -77,7 +77,7 @@ class Arrays:
         self.predicted, self.listed = np.pad(main.predicted, added), np.pad(listed, ((0, 0), added))
         scores = None if main.scores is None else np.pad(main.scores, added, constant_values=np.nan)
         rows = np.where(self.candidate, np.arange(len(self.codes)), -1)
-        self.pool = Pool(feature_rows(values, rows), [MatcherView(scores, self.predicted, main.threshold)])
+        self.inputs = feature_rows(values, rows), [MatcherView(scores, self.predicted, main.threshold)]
         self.truth, self.records, self.widened = (
             np.isin(self.codes, bench.matches),
             len(bench.register),
@@ -187,7 +187,7 @@ class Run:
 
 def measure(arrays: Arrays, condition: Condition, seeds: int) -> np.ndarray:
     """F1 error and margin, the lowest coverage, the trivial shares, and how often the matcher was wrong."""
-    runs = []
+    arrays.pool, runs = Pool(*arrays.inputs), []  # Afresh, since its prior has constants too.
     for seed in range(seeds):
         (run := Run(arrays, condition, seed)).work()
         runs.append(run.figures())

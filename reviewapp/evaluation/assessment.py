@@ -202,8 +202,11 @@ class Assessment:
     @cached_property
     def reduction_ratio(self) -> float | None:
         possible = self.truth.known_pairs
-        if possible is None or not possible.count or self.truth.register.sample:
+        if possible is None or not possible.count:
             return None
         every_pair = self.truth.records_known and possible.source is None
         candidates = self.candidates.predicted if every_pair else common(self.candidates.predicted, possible)
+        if sample := self.truth.register.sample:
+            barred = sum(sample.totals) if possible.source is None else sum(n * n for n in sample.totals)
+            return 1 - candidates.count / sample.pair_chance / ((sum(sample.totals) ** 2 - barred) / 2)
         return 1 - candidates.count / possible.count

@@ -160,6 +160,10 @@ def erase(store: ProjectStore, keys: Keys, known_only: bool) -> int:
 
 def _with_sources(keys: Keys) -> list[tuple[str | None, str]]:
     """A text is never unpacked: "12" is not the records 1 and 2, nor "a1" record 1 of source a."""
+    if hasattr(keys, "columns"):  # Going through a frame gives its columns' names.
+        raise InputError(
+            "Give the records to erase as a list of ids, or of (source, id), and not as a frame."
+        )
     keys = [keys] if isinstance(keys, str) else keys
     return [(None, str(key)) if isinstance(key, str | int | np.integer) else key for key in keys]
 

@@ -55,6 +55,8 @@ def test_labelling_all_of_a_sample_leaves_its_own_uncertainty(part, people, peop
         assert figure.low < getattr(whole, key).value < figure.high
     assert result.matches.value == pytest.approx((part.truth().label == 1).sum() / 0.36, rel=0.02)
     assert part.truth().query("label == 1").weight.sum() == pytest.approx(result.matches.value)
+    listed = 1 - result.measure("reduction_ratio").value
+    assert listed == pytest.approx(len(people_pairs) / (300 * 299 / 2), rel=0.25)
     assert result.labels_needed(0.01) is None
     part.export(frozen := tmp_path / "part.truth")
     sample = read_frozen(frozen).sample

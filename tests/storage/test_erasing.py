@@ -358,6 +358,8 @@ def test_a_bare_id_is_not_taken_apart(workspace):
     ids = {"a": ["1", "2", "12"], "b": ["a1", "34"]}
     records = {name: pd.DataFrame({"id": each, "name": "Ada"}) for name, each in ids.items()}
     project = workspace.create_project("p", records=records)
+    with pytest.raises(InputError, match="not as a frame"):
+        project.erase(pd.DataFrame({"1": ["2"]}))
     assert [project.erase(keys) for keys in (["a1"], "12", [34])] == [1, 1, 1]
     assert [project.records.get(number).id for number in range(5)] == ["1", "2", *["(erased)"] * 3]
 

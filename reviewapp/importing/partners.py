@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewapp.domain import Field, Progress
+from reviewapp.domain import Progress
 from reviewapp.errors import InputError, Remedy
 from reviewapp.formats.labels import Use
 from reviewapp.formats.large import LargeRecords, ids_in, read_for
@@ -17,7 +17,7 @@ from reviewapp.keys.partners import with_new_partners
 from reviewapp.keys.presence import Mask, among, resized
 from reviewapp.keys.register import Register
 from reviewapp.keys.sets import ClusterSet
-from reviewapp.similarity.fields import unify
+from reviewapp.similarity.fields import stack
 from reviewapp.store.matchers import change_matcher, digest_of, matchers, output_table, stored_output
 from reviewapp.store.parts import staging
 from reviewapp.store.records import (
@@ -140,15 +140,13 @@ def hold_partners(store: ProjectStore, seen: Version, grown: Register, found: Se
 
 def with_partners_filled(tx: Transaction, given: Sequence[Source]) -> list[Source]:
     """The stored sources. A partner that gets its values at last has not changed, and keeps its labels."""
-    stored, lacking = [stored_source(tx, at) for at in range(len(source_infos(tx)))], keys_only(tx)
-    by_name = {source.name: source for source in given}
-    return [
-        _filled(old, old.ids, own, by_name.get(old.name), source_infos(tx)[at].hidden)[0]
-        if own.any()
-        else old
-        for at, old in enumerate(stored)
-        for own in [lacking[register(tx).source == at]]
-    ]
+    by_name, lacking, stored = {source.name: source for source in given}, keys_only(tx), []
+    for at, info in enumerate(source_infos(tx)):
+        source, own = stored_source(tx, at), lacking[register(tx).source == at]
+        if own.any():
+            source, _ = _filled(source, source.ids, own, by_name.get(source.name), info.hidden)
+        stored.append(source)
+    return stored
 
 
 def _filled(
@@ -164,7 +162,7 @@ def _filled(
     theirs = np.asarray(pc.index_in(ids, given.ids.combine_chunks()).fill_null(-1))
     filled = lacking & (theirs >= 0)
     rows = pa.array(np.where(filled, size + theirs, np.arange(len(ids))), mask=lacking & ~filled)
-    stacked = unify([old.fields, given.fields], [Field(n, (n, n if n in has else None)) for n in names])
+    stacked = stack([old.fields, given.fields], names)
     return Source(old.name, ids, stacked.take(rows)), filled
 
 

@@ -20,7 +20,7 @@ from reviewapp.keys.inputs import Source
 from reviewapp.keys.presence import Mask, Numbers, without_keys
 from reviewapp.keys.register import Register
 from reviewapp.keys.sample import RecordSample
-from reviewapp.similarity.fields import align_fields, unify
+from reviewapp.similarity.fields import align_fields, stack, unify
 from reviewapp.similarity.text import is_list
 from reviewapp.store.records import (
     SourceInfo,
@@ -135,10 +135,7 @@ class Revision:
         is_erased = self.erased.among(index, given.ids)
         given = replace(given, ids=given.ids.filter(~is_erased), fields=given.fields.filter(~is_erased))
         had, size = old.fields.column_names, len(old.ids)
-        columns = [
-            Field(n, (n if n in had else None, n if n in has else None)) for n in dict.fromkeys(had + has)
-        ]
-        stacked = unify([old.fields, given.fields], columns)
+        stacked = stack([old.fields, given.fields], dict.fromkeys(had + has))
         numbers = np.flatnonzero(Register.of(self.stored, self.growth).source == index)
         was_present = self.present[numbers]
         given_row = np.asarray(pc.index_in(old.ids, given.ids.combine_chunks()).fill_null(-1), dtype=np.int64)

@@ -15,7 +15,7 @@ from reviewapp.keys.presence import Mask, renumbered, rows_in
 from reviewapp.keys.register import Register
 from reviewapp.similarity.candidates import find_candidates
 from reviewapp.similarity.columns import places_in_runs, read_columns
-from reviewapp.similarity.fields import unify
+from reviewapp.similarity.fields import stack, unify
 from reviewapp.similarity.text import Floats, Ints
 from reviewapp.similarity.vectors import cosines, gram_vectors
 from reviewapp.stats.pairs import Codes, decode
@@ -132,9 +132,8 @@ def _chunks(everyone: Iterable[Source], like: Sequence[Source]) -> Iterator[tupl
 
 def _joined(first: Source, more: Source) -> Source:
     """With the columns of `first`."""
-    columns = [Field(n, (n, n if n in more.fields.column_names else None)) for n in first.fields.column_names]
     ids = chained(first.ids, more.ids)
-    return Source(first.name, ids, unify([first.fields, more.fields], columns))
+    return Source(first.name, ids, stack([first.fields, more.fields], first.fields.column_names))
 
 
 def _union(first: Source, more: Source) -> Source:

@@ -1,7 +1,7 @@
 """Which columns of several sources are the same field."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -124,3 +124,11 @@ def unify(tables: Sequence[pa.Table], fields: Sequence[Field]) -> pa.Table:
         columns[field.name] = pa.chunked_array([c for part in parts for c in part.chunks], parts[0].type)
     # Selecting no column keeps the number of rows, which a table made of no columns would lose.
     return pa.table(columns) if columns else pa.table({"": pa.nulls(sum(map(len, tables)))}).select([])
+
+
+def stack(tables: Sequence[pa.Table], names: Iterable[str]) -> pa.Table:
+    """The columns of these names, table after table. They are blank for a table that lacks them."""
+    held = [set(table.column_names) for table in tables]
+    return unify(
+        tables, [Field(name, tuple(name if name in own else None for own in held)) for name in names]
+    )

@@ -100,7 +100,8 @@ class Arrays:
 
 
 class Run:
-    def __init__(self, arrays: Arrays, condition: Condition, seed: int) -> None:
+    def __init__(self, arrays: Arrays, pool: Pool, condition: Condition, seed: int) -> None:
+        self.pool = pool
         self.arrays, self.condition, self.seed, self.rng = (
             arrays,
             condition,
@@ -136,7 +137,7 @@ class Run:
         known = arrays.codes, arrays.listed, arrays.candidate
         records = RecordDraws(everyone, reviewed, sizes, *known) if self.reviewed else None
         design = Design(
-            arrays.pool, self.rounds, arrays.candidate, ~np.ones_like(self.as_pair), records, arrays.widened
+            self.pool, self.rounds, arrays.candidate, ~np.ones_like(self.as_pair), records, arrays.widened
         )
         sample = weigh_labels(design, self.labels.copy(), votes)
         # In a project, the matches outside the pool that nobody has found have no position at all.
@@ -154,7 +155,7 @@ class Run:
             self.ask(again)
             self.screens, self.rechecks = self.screens + again.tolist(), self.rechecks + len(again)
             planned = plan_round(
-                self.arrays.pool,
+                self.pool,
                 sample,
                 sample.labels >= 0,
                 self.rounds,
@@ -187,9 +188,9 @@ class Run:
 
 def measure(arrays: Arrays, condition: Condition, seeds: int) -> np.ndarray:
     """F1 error and margin, the lowest coverage, the trivial shares, and how often the matcher was wrong."""
-    arrays.pool, runs = Pool(*arrays.inputs), []  # Afresh, since its prior has constants too.
+    pool, runs = Pool(*arrays.inputs), []  # Afresh, since its prior has constants too.
     for seed in range(seeds):
-        (run := Run(arrays, condition, seed)).work()
+        (run := Run(arrays, pool, condition, seed)).work()
         runs.append(run.figures())
     mean = np.mean(runs, axis=0)
     return np.array([np.sqrt(np.mean(np.array(runs)[:, 2] ** 2)), mean[8], mean[3:6].min(), *mean[9:]])

@@ -12,7 +12,8 @@ from reviewapp.errors import InputError
 from reviewapp.formats.links import read_links
 from reviewapp.formats.records import read_records
 from reviewapp.tables import arrays, limits
-from reviewapp.tables.reading import Upload
+from reviewapp.tables.encodings import as_utf8
+from reviewapp.tables.reading import Upload, file_of
 
 CLEAN = "id,name,town\n007,Zoë Voß,Málaga\n9007199254740993,NA,\n"
 RECORDS = [("007", "Zoë Voß", "Málaga"), ("9007199254740993", "NA", None)]
@@ -235,3 +236,11 @@ def test_many_texts_are_coded_as_few_are(monkeypatch):
     texts = pa.array([f"r{number * number % 97}" for number in range(500)])
     names, places = arrays.code_texts([texts[:7], texts[7:7], texts[7:]])
     assert (names.take(places).to_pylist(), len(names)) == (texts.to_pylist(), len(texts.unique()))
+
+
+def test_utf8_that_is_cut_inside_a_character_is_mended_only_when_told():
+    text = "id,name\n1,Sofía Müller\n2,José Peña\n3,Zoë Ødegård\n4,Renée André".encode()
+    with pytest.raises(InputError, match="--encoding"):
+        as_utf8(file_of("cut.csv", {}, "records"), text[:-1])
+    told = file_of("cut.csv", {"encoding": "utf-8"}, "records")
+    assert as_utf8(told, text[:-1])[0].decode().endswith("Renée Andr\ufffd")
